@@ -1,0 +1,17 @@
+"""The errors that ragwhy raises on purpose. The command line prints their message and exits 2."""
+
+
+class RagwhyError(Exception):
+    """A problem that the user can fix; the message says how."""
+
+
+class InputError(RagwhyError):
+    """A file cannot be read as a run or a golden set."""
+
+
+class SettingsError(RagwhyError):
+    """A flag, environment variable or config key is unknown or has a bad value."""
+
+
+class CannotCompare(RagwhyError):
+    """The runs were read, but no honest verdict can be drawn from them."""

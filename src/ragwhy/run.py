@@ -1,0 +1,35 @@
+"""A run: what a pipeline did with each question of a golden set."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Row(Struct, omit_defaults=True):
+    """One question and its outcome. None means not recorded; an empty answer or list is a recorded result."""
+
+    question: str
+    id: str | None = None
+    answer: str | None = None
+    contexts: list[str] | None = None  # best first
+    context_ids: list[str] | None = None  # may repeat, when ids name documents and not chunks
+    reference: str | None = None
+    relevant_ids: dict[str, float] | None = None  # id -> grade above zero; empty when nothing is relevant
+    relevant_passages: list[str] | None = None
+    answerable: bool | None = None
+    tags: list[str] = []
+    error: str | None = None
+    abstained: bool | None = None
+    latency: float | None = None  # seconds
+    scores: dict[str, float | None] = {}  # given by another tool; None where it left a gap
+    reasons: dict[str, str] = {}  # that tool's explanation of a score
+
+
+class Run(Struct, omit_defaults=True):
+    rows: list[Row]
+    source: str = ""  # the path that it was read from
+    sha256: str = ""
+    label: str | None = None
+    commit: str | None = None
+    settings: dict[str, Any] = {}
+    evaluators: dict[str, str] = {}  # score name -> who made it, where the file says
