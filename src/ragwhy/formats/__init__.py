@@ -1,0 +1,44 @@
+"""Read runs and golden sets. A format's module turns a file into located records; the rest is shared."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping
+from pathlib import PurePath
+
+from ragwhy.errors import InputError
+from ragwhy.formats import delimited, json_rows
+from ragwhy.formats.columns import Columns
+from ragwhy.formats.rows import build_rows
+from ragwhy.formats.source import Document, Source
+from ragwhy.run import Run
+
+__all__ = ["load"]
+
+Reader = Callable[[Source, Columns], Document]
+
+READERS: dict[str, Reader] = {
+    ".json": json_rows.read,
+    ".jsonl": json_rows.read,
+    ".ndjson": json_rows.read,
+    ".csv": delimited.read,
+    ".tsv": delimited.read,
+}
+
+
+def load(path: str | os.PathLike[str], columns: Mapping[str, str] | None = None) -> Run:
+    """Read a run or a golden set. `columns` maps a field to the column that holds it, as `--map` does."""
+    names = Columns(columns or {})
+    source = Source.read(os.fspath(path))
+    try:
+        document = _reader_for(source)(source, names)
+        rows = build_rows(source.path, document, names)
+    except RecursionError:
+        raise InputError(f"{source.path}: lists or objects are nested too deep") from None
+    return Run(rows, source=source.path, sha256=hashlib.sha256(source.data).hexdigest(), **document.about)
+
+
+def _reader_for(source: Source) -> Reader:
+    if reader := READERS.get(PurePath(source.path).suffix.lower()):
+        return reader
+    # A pipe or a .txt file has no telling suffix.
+    return json_rows.read if source.text.lstrip().startswith(("{", "[")) else delimited.read

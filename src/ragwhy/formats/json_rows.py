@@ -1,0 +1,91 @@
+"""JSON and JSONL: a stream of row objects, an array of them, or a saved run."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+
+from ragwhy.errors import InputError
+from ragwhy.formats.columns import Columns
+from ragwhy.formats.source import Document, Record, Source
+
+_VALUE_START = re.compile(r"[^\s\ufeff]")  # files joined by `cat` keep their byte order marks
+_decode_line = msgspec.json.Decoder().decode
+_decode_at = json.JSONDecoder().raw_decode
+
+
+class _About(msgspec.Struct):
+    label: str | None = None
+    commit: str | None = None
+    settings: dict[str, Any] | None = None
+    evaluators: dict[str, str] | None = None
+
+
+def read(source: Source, columns: Columns) -> Document:
+    values = _values(source)
+    first = list(islice(values, 2))
+    match first:
+        case [(_, list(rows))]:
+            return Document(_records(source, _numbered(rows)))
+        case [(_, {"rows": list(rows)} as run)]:
+            return Document(_records(source, _numbered(rows)), _about(source, run))
+    return Document(_records(source, chain(first, values)))
+
+
+def _values(source: Source) -> Iterator[tuple[str, Any]]:
+    """Each top-level value, however it is spread over lines."""
+    text = source.text
+    line, counted, end, line_end = 1, 0, 0, -1
+    while found := _VALUE_START.search(text, end):
+        start = found.start()
+        line += text.count("\n", counted, start)
+        counted = start
+        value = None
+        if start > line_end:  # one try a line keeps many values on one line linear
+            line_end = text.find("\n", start) % (len(text) + 1)
+            value, end = _whole_line(text[start:line_end]), line_end
+        if value is None:
+            value, end = _value_at(source, start, line)
+        yield f"line {line}", value
+
+
+def _whole_line(line: str) -> Any:
+    try:
+        return _decode_line(line)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return None
+
+
+def _value_at(source: Source, start: int, line: int) -> tuple[Any, int]:
+    """The slower parser, which reads across lines, accepts NaN and says where a fault is."""
+    try:
+        return _decode_at(source.text, start)
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+        raise source.error(line, f"the JSON that starts here is broken: {problem}") from None
+    except ValueError:
+        raise source.error(line, "a number is too long") from None
+    except RecursionError:
+        raise source.error(line, "lists or objects are nested too deep") from None
+
+
+def _numbered(rows: list[Any]) -> Iterator[tuple[str, Any]]:
+    return ((f"row {number}", row) for number, row in enumerate(rows, 1))
+
+
+def _records(source: Source, values: Iterable[tuple[str, Any]]) -> Iterator[Record]:
+    for where, value in values:
+        if not isinstance(value, dict):
+            raise InputError(f'{source.path}, {where}: a row must be an object, such as {{"question": "..."}}')
+        yield where, value
+
+
+def _about(source: Source, run: dict[str, Any]) -> dict[str, Any]:
+    try:
+        about = msgspec.convert(run, _About)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"{source.path}: {error}") from None
+    return {name: value for name, value in msgspec.structs.asdict(about).items() if value is not None}

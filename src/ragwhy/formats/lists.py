@@ -1,0 +1,93 @@
+"""Ids, tags and passages, from a JSON value or the text of a cell. A bad one raises ValueError."""
+
+import re
+from reprlib import repr as brief
+from typing import Any
+
+from ragwhy.formats import literals, scalars
+
+TEXT_KEYS = ("text", "page_content", "content")
+ID_KEYS = ("id", "doc_id", "source")
+
+_BETWEEN_IDS = re.compile(r"[;|\n]")
+_BETWEEN_TAGS = re.compile(r"[;|\n,]")
+
+
+def unpack(value: Any) -> Any:
+    return literals.parse(value.strip()) if isinstance(value, str) else value
+
+
+def ids(value: Any) -> list[str]:
+    return _names(unpack(value), _BETWEEN_IDS)
+
+
+def tags(value: Any) -> list[str]:
+    value = unpack(value)
+    if isinstance(value, dict):
+        return [f"{scalars.text(name)}={scalars.output(item)}" for name, item in value.items()]
+    return _names(value, _BETWEEN_TAGS)
+
+
+def grades(value: Any) -> dict[str, float]:
+    value = unpack(value)
+    if not isinstance(value, dict):
+        return dict.fromkeys(_names(value, _BETWEEN_IDS), 1.0)
+    graded = {scalars.identifier(name): scalars.number(grade) for name, grade in value.items()}
+    return {name: grade for name, grade in graded.items() if grade is not None and grade > 0}
+
+
+def named(value: Any) -> dict[str, Any]:
+    value = unpack(value)
+    if value == []:  # a printed {} says nothing of its type
+        return {}
+    if not isinstance(value, dict):
+        raise ValueError(f"expected an object such as {{'faithfulness': 0.9}}, found {brief(value)}")
+    return {scalars.text(name): item for name, item in value.items()}
+
+
+def passages(value: Any) -> tuple[list[str], list[str] | None]:
+    """The passages' texts, and their ids if each has one."""
+    items = unpack(value)
+    if not isinstance(items, list):
+        is_plain_text = isinstance(value, str) and _pick(items, TEXT_KEYS) is None
+        items = [value if is_plain_text else items]
+    texts = [_passage_text(item) for item in items]
+    if not items or not all(isinstance(item, dict) for item in items):
+        return texts, None
+    found = [name for name in map(_passage_id, items) if name is not None]
+    return texts, found if len(found) == len(texts) else None
+
+
+def _names(value: Any, between: re.Pattern[str]) -> list[str]:
+    if isinstance(value, str):
+        if value.startswith("[") and value.endswith("]"):  # typed without quotes: [a, b]
+            value = [name.strip(" '\"‘’“”") for name in _BETWEEN_TAGS.split(value[1:-1])]
+        else:
+            value = between.split(value)
+    items = value if isinstance(value, list) else [value]
+    return [_name(item) for item in items if not scalars.is_blank(item)]
+
+
+def _name(item: Any) -> str:
+    return (isinstance(item, dict) and _passage_id(item)) or scalars.identifier(item)
+
+
+def _passage_text(item: Any) -> str:
+    if isinstance(item, dict):
+        if not item.keys() & TEXT_KEYS:
+            raise ValueError(f"a passage needs one of the keys {', '.join(TEXT_KEYS)}, found {brief(list(item))}")
+        item = _pick(item, TEXT_KEYS)
+    return "" if item is None else scalars.text(item)
+
+
+def _passage_id(item: dict[str, Any]) -> str | None:
+    for holder in (item, item.get("metadata")):
+        if (found := _pick(holder, ID_KEYS)) is not None:
+            return scalars.identifier(found)
+    return None
+
+
+def _pick(item: Any, keys: tuple[str, ...]) -> Any:
+    if not isinstance(item, dict):
+        return None
+    return next((item[key] for key in keys if not scalars.is_blank(item.get(key))), None)

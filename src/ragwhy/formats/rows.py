@@ -1,0 +1,101 @@
+"""Turn located records, from any format, into rows."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ragwhy.errors import InputError
+from ragwhy.formats.columns import Columns, describe
+from ragwhy.formats.fields import PROSE, Fields, Store
+from ragwhy.formats.scalars import is_blank, is_gap
+from ragwhy.formats.scores import ScoreColumn
+from ragwhy.formats.source import Document
+from ragwhy.run import Row
+
+MAX_ROWS = 1_000_000
+
+
+class _Plan(NamedTuple):
+    """What to do with each column of the records that have one set of columns."""
+
+    fields: list[tuple[str, Callable[[Any], bool], Store]]  # column, its test for an empty cell, its store
+    others: list[tuple[str, ScoreColumn]]
+
+
+def build_rows(path: str, document: Document, columns: Columns) -> list[Row]:
+    builder = _Builder(path, columns, document.decimal_comma)
+    for where, record in document.records:
+        builder.add(where, record)
+    return builder.finish()
+
+
+class _Builder:
+    def __init__(self, path: str, columns: Columns, decimal_comma: bool) -> None:
+        self.path = path
+        self.columns = columns
+        self.fields = Fields(decimal_comma)
+        self.rows: list[Row] = []
+        self.plans: dict[tuple[str, ...], _Plan] = {}
+        self.scores: dict[str, ScoreColumn] = {}
+        self.recorded: set[str] = set()  # the fields that have a column
+        self.first_unasked: str | None = None  # where a row has neither question nor id
+
+    def add(self, where: str, record: dict[str, Any]) -> None:
+        names = tuple(record)
+        plan = self.plans.get(names) or self._plan(names)
+        row = Row("")
+        try:
+            for column, is_empty, store in plan.fields:
+                if not is_empty(value := record[column]):
+                    store(row, value)
+            for column, scores in plan.others:
+                scores.add(row, where, record[column])
+        except ValueError as error:
+            raise InputError(f"{self.path}, {where}, column {column!r}: {error}") from None
+        row.question = row.question or row.id or ""
+        if not row.question:
+            if all(map(is_blank, record.values())):
+                return
+            self.first_unasked = self.first_unasked or where
+        if len(self.rows) == MAX_ROWS:
+            raise InputError(f"{self.path}, {where}: the file is over the limit of {MAX_ROWS:,} rows; split it")
+        self.rows.append(row)
+
+    def finish(self) -> list[Row]:
+        self._check_questions()
+        for scores in self.scores.values():
+            scores.settle(self.path)
+        self._record_empty_results()
+        return self.rows
+
+    def _plan(self, names: tuple[str, ...]) -> _Plan:
+        layout = self.columns.layout(self.path, names)
+        plan = self.plans[names] = _Plan([], [])
+        for field, column in layout.fields:
+            self.recorded.add(field)
+            plan.fields.append((column, is_blank if field in PROSE else is_gap, self.fields.store_for(field, column)))
+        for name, column in layout.others:
+            plan.others.append((column, self.scores.setdefault(name, ScoreColumn(name, self.fields.decimal_comma))))
+        return plan
+
+    def _check_questions(self) -> None:
+        if not self.rows:
+            raise InputError(f"{self.path}: the file has no rows")
+        found = dict.fromkeys(name for names in self.plans for name in names)
+        self.columns.check(self.path, found)
+        if not self.recorded & {"question", "id"}:
+            raise InputError(f"{self.path}: no question column; {describe(found)}. Name it with --map question=COLUMN")
+        if self.first_unasked:
+            raise InputError(f"{self.path}, {self.first_unasked}: the row has no question and no id")
+
+    def _record_empty_results(self) -> None:
+        """Where the file records a result, a call that did not fail and left it blank returned nothing."""
+        has_ids = "context_ids" in self.recorded or any(row.context_ids for row in self.rows)
+        for row in self.rows:
+            if row.error is not None:
+                continue
+            if row.answer is None and "answer" in self.recorded:
+                row.answer = ""
+            # Passages without ids, or ids without passages, show that something was retrieved.
+            if not row.contexts and not row.context_ids:
+                row.contexts = [] if "contexts" in self.recorded else None
+                row.context_ids = [] if has_ids else None

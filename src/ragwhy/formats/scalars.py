@@ -1,0 +1,104 @@
+"""Single values, from a JSON value or the text of a cell. A bad one raises ValueError."""
+
+import json
+import math
+import re
+from reprlib import repr as brief
+from typing import Any
+
+_GAPS = {"", "-", "–", "—", "nan", "none", "null", "na", "n/a", "#n/a", "<na>"}
+_FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
+_WHOLE = re.compile(r"(-?\d+)\.0?")
+_PLAIN = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf|infinity)", re.IGNORECASE)
+_COMMA_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_POINT_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+,\d+")
+
+
+class NotANumber(ValueError):
+    pass
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value or value.isspace()
+    return value is None or value != value
+
+
+def is_gap(value: Any) -> bool:
+    """Blank, or a word that tools and people write for it. Not for prose, where "None" may be the answer."""
+    if isinstance(value, str):
+        return len(value) < 12 and value.strip().lower() in _GAPS
+    return is_blank(value)
+
+
+def text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        raise ValueError(f"expected text, found {brief(value)}")
+    if not isinstance(value, str):
+        return str(value)
+    if value.isascii():
+        return value
+    # Half of an escaped surrogate pair, as left by cutting an emoji, could never be printed or saved.
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def question(value: Any) -> str:
+    return text(value).strip()
+
+
+def output(value: Any) -> str:
+    """A raw object in place of an answer is the pipeline's fault, to be measured and not refused."""
+    return text(json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value)
+
+
+def error(value: Any) -> str | None:
+    if not value or is_gap(value) or (isinstance(value, str) and flag_word(value) is False):
+        return None
+    return output(value)
+
+
+def identifier(value: Any) -> str:
+    """7, 7.0 and "7" are one id: pandas turns whole numbers into floats in a column with a gap."""
+    name = text(value).strip()
+    whole = _WHOLE.fullmatch(name) if "." in name[-2:] else None
+    return whole[1] if whole else name
+
+
+def flag_word(value: Any) -> bool | None:
+    return _FLAGS.get(identifier(value).lower())
+
+
+def flag(value: Any) -> bool | None:
+    found = flag_word(value)
+    if found is None and not is_gap(value):
+        raise ValueError(f"expected true or false, found {brief(value)}")
+    return found
+
+
+def number(value: Any, decimal_comma: bool = False) -> float | None:
+    """A finite number, or None for a gap."""
+    if type(value) is float:
+        return value if math.isfinite(value) else None
+    if is_gap(value):
+        return None
+    if type(value) not in (int, str):
+        raise NotANumber(f"expected a number, found {brief(value)}")
+    digits = str(value).strip().replace("−", "-")
+    scale = 100 if digits.endswith("%") else 1
+    digits = digits.removesuffix("%").rstrip()
+    if "," in digits:
+        digits = _without_commas(digits, decimal_comma)
+    if not _PLAIN.fullmatch(digits):
+        raise NotANumber(f"expected a number, found {brief(value)}")
+    return number(float(digits) / scale)
+
+
+def _without_commas(digits: str, decimal_comma: bool) -> str:
+    if _POINT_GROUPS.fullmatch(digits):
+        return digits.replace(".", "").replace(",", ".")
+    if _COMMA_GROUPS.fullmatch(digits):
+        if "." in digits or digits.count(",") > 1:
+            return digits.replace(",", "")
+        if not decimal_comma:
+            raise ValueError(f"{digits!r} is ambiguous; write {digits.replace(',', '')} or {digits.replace(',', '.')}")
+    return digits.replace(",", ".")

@@ -1,0 +1,55 @@
+"""What a format's reader is given, and what it gives back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from ragwhy.errors import InputError
+
+MAX_BYTES = 2 * 1024**3
+
+Record = tuple[str, dict[str, Any]]  # where it is ("line 7"), and its cells by column name
+
+
+@dataclass
+class Document:
+    records: Iterable[Record]
+    about: dict[str, Any] = field(default_factory=dict)  # Run's label, commit, settings and evaluators
+    decimal_comma: bool = False  # whether "1,234" is known to be a fraction
+
+
+@dataclass
+class Source:
+    path: str
+    data: bytes
+
+    @classmethod
+    def read(cls, path: str) -> Self:
+        file = Path(path)
+        try:
+            if file.stat().st_size > MAX_BYTES:
+                raise InputError(f"{path}: the file is over the limit of 2 GB; split it")
+            return cls(path, file.read_bytes())
+        except OSError as error:
+            raise InputError(f"{path}: cannot read the file: {error.strerror}") from None
+        except ValueError as error:
+            raise InputError(f"{path!r} is not a file name: {error}") from None
+
+    @cached_property
+    def text(self) -> str:
+        """The text, with every line ending in a line feed."""
+        advice = "not UTF-8 text; save the file as UTF-8 CSV, JSON or JSONL"
+        try:
+            text = self.data.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise self.error(error.object.count(b"\n", 0, error.start) + 1, advice) from None
+        if "\0" in text[:4]:
+            raise self.error(1, advice)
+        if not text or text.isspace():
+            raise InputError(f"{self.path}: the file is empty")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def error(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {line}: {problem}")
