@@ -8,21 +8,26 @@ from itertools import islice
 
 from ragwhy.errors import InputError
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.source import Document, Record, Source
+from ragwhy.formats.source import MAX_ROWS, Document, Record, Source, check_row_count
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 20  # filled rows
 
 _LINE = re.compile(r".*\n|.+")  # str.splitlines would also break at U+2028 and form feeds
+_COMMA_FRACTION = re.compile(r'[;\n][ "]*+-?[\d.]++,\d++[ "]*+(?:[;\n]|$)')
 
 Line = tuple[int, list[str]]
 
 
 def read(source: Source, columns: Columns) -> Document:
     csv.field_size_limit(2**31 - 1)  # a cell of passages outgrows the default 128 kB
+    may_be_too_long = source.text.count("\n") > MAX_ROWS
     separator, header = _find_header(source, columns)
+    if may_be_too_long:  # counting rows is much quicker than building them
+        check_row_count(source.path, sum(number > header[0] for number, _ in _lines(source, separator)))
     # Spreadsheets separate by semicolons where the comma is taken by fractions.
-    return Document(_records(source, separator, header), decimal_comma=separator == ";")
+    decimal_comma = separator == ";" and bool(_COMMA_FRACTION.search(source.text))
+    return Document(_records(source, separator, header), decimal_comma=decimal_comma)
 
 
 def _find_header(source: Source, columns: Columns) -> tuple[str, Line]:

@@ -10,7 +10,7 @@ import msgspec
 
 from ragwhy.errors import InputError
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.source import Document, Record, Source
+from ragwhy.formats.source import Document, Record, Source, check_row_count
 
 _VALUE_START = re.compile(r"[^\s\ufeff]")  # files joined by `cat` keep their byte order marks
 _decode_line = msgspec.json.Decoder().decode
@@ -25,13 +25,14 @@ class _About(msgspec.Struct):
 
 
 def read(source: Source, columns: Columns) -> Document:
+    check_row_count(source.path, source.text.count("\n{"))  # before the slow work
     values = _values(source)
     first = list(islice(values, 2))
     match first:
         case [(_, list(rows))]:
-            return Document(_records(source, _numbered(rows)))
+            return Document(_array_records(source, rows))
         case [(_, {"rows": list(rows)} as run)]:
-            return Document(_records(source, _numbered(rows)), _about(source, run))
+            return Document(_array_records(source, rows), _about(source, run))
     return Document(_records(source, chain(first, values)))
 
 
@@ -72,8 +73,9 @@ def _value_at(source: Source, start: int, line: int) -> tuple[Any, int]:
         raise source.error(line, "lists or objects are nested too deep") from None
 
 
-def _numbered(rows: list[Any]) -> Iterator[tuple[str, Any]]:
-    return ((f"row {number}", row) for number, row in enumerate(rows, 1))
+def _array_records(source: Source, rows: list[Any]) -> Iterator[Record]:
+    check_row_count(source.path, len(rows))
+    return _records(source, ((f"row {number}", row) for number, row in enumerate(rows, 1)))
 
 
 def _records(source: Source, values: Iterable[tuple[str, Any]]) -> Iterator[Record]:

@@ -48,9 +48,10 @@ def named(value: Any) -> dict[str, Any]:
 def passages(value: Any) -> tuple[list[str], list[str] | None]:
     """The passages' texts, and their ids if each has one."""
     items = unpack(value)
+    if isinstance(value, str) and not _holds_passages(items, value):
+        items = value
     if not isinstance(items, list):
-        is_plain_text = isinstance(value, str) and _pick(items, TEXT_KEYS) is None
-        items = [value if is_plain_text else items]
+        items = [items]
     texts = [_passage_text(item) for item in items]
     if not items or not all(isinstance(item, dict) for item in items):
         return texts, None
@@ -58,8 +59,17 @@ def passages(value: Any) -> tuple[list[str], list[str] | None]:
     return texts, found if len(found) == len(texts) else None
 
 
+def _holds_passages(parsed: Any, cell: str) -> bool:
+    """A cell such as (1), {name} or {"port": 80} parses, and yet is text."""
+    if isinstance(parsed, dict):
+        return bool(parsed.keys() & TEXT_KEYS)
+    return not parsed or "'" in cell or '"' in cell
+
+
 def _names(value: Any, between: re.Pattern[str]) -> list[str]:
     if isinstance(value, str):
+        if value.startswith("[") and "]" not in value:
+            raise ValueError(literals.BROKEN_LIST)
         if value.startswith("[") and value.endswith("]"):  # typed without quotes: [a, b]
             value = [name.strip(" '\"‘’“”") for name in _BETWEEN_TAGS.split(value[1:-1])]
         else:

@@ -5,9 +5,12 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
+
+BROKEN_LIST = "the list is cut off or broken; write it whole, as a JSON array"
 
 _TOKEN = re.compile(
     r"""[\s,]*+(?:
@@ -39,22 +42,21 @@ def parse(cell: str) -> Any:
     """The list or object that a cell spells, or else the cell itself."""
     if not _STARTS.match(cell):
         return cell
-    try:
+    with suppress(ValueError, msgspec.DecodeError, RecursionError):
         return msgspec.json.decode(cell)
-    except (ValueError, msgspec.DecodeError):
-        pass
-    except RecursionError:
-        raise ValueError("lists or objects are nested too deep") from None
     tokens = _TOKEN.finditer(cell)
     try:
         value = _group(next(tokens)["open"], tokens)
+        if next(tokens)["stray"] == "":
+            return value
+        if isinstance(value, list) and len(value) > 1:
+            raise _NotALiteral
     except _NotALiteral:
         if _SURELY_A_LIST.match(cell):
-            raise ValueError("the list is cut off or broken; write it whole, as a JSON array") from None
-        return cell
+            raise ValueError(BROKEN_LIST) from None
     except RecursionError:
         raise ValueError("lists or objects are nested too deep") from None
-    return cell if next(tokens)["stray"] != "" else value  # "[1] Paris is..." only starts like a list
+    return cell  # "[1] Paris is..." only starts like a list
 
 
 def _group(opener: str, tokens: Tokens) -> Any:

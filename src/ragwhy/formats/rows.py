@@ -8,10 +8,10 @@ from ragwhy.formats.columns import Columns, describe
 from ragwhy.formats.fields import PROSE, Fields, Store
 from ragwhy.formats.scalars import is_blank, is_gap
 from ragwhy.formats.scores import ScoreColumn
-from ragwhy.formats.source import Document
+from ragwhy.formats.source import Document, check_row_count
 from ragwhy.run import Row
 
-MAX_ROWS = 1_000_000
+_SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "average", "avg", "mean", "overall"}
 
 
 class _Plan(NamedTuple):
@@ -23,9 +23,14 @@ class _Plan(NamedTuple):
 
 def build_rows(path: str, document: Document, columns: Columns) -> list[Row]:
     builder = _Builder(path, columns, document.decimal_comma)
-    for where, record in document.records:
+    for count, (where, record) in enumerate(document.records, 1):
+        check_row_count(path, count)
         builder.add(where, record)
     return builder.finish()
+
+
+def _says_anything(row: Row) -> bool:
+    return any((row.answer, row.contexts, row.context_ids, row.reference, row.relevant_ids, row.error))
 
 
 class _Builder:
@@ -56,8 +61,8 @@ class _Builder:
             if all(map(is_blank, record.values())):
                 return
             self.first_unasked = self.first_unasked or where
-        if len(self.rows) == MAX_ROWS:
-            raise InputError(f"{self.path}, {where}: the file is over the limit of {MAX_ROWS:,} rows; split it")
+        elif row.question.lower() in _SUMMARY_LABELS and not _says_anything(row):
+            raise InputError(f"{self.path}, {where}: {row.question!r} looks like a summary of the rows; remove it")
         self.rows.append(row)
 
     def finish(self) -> list[Row]:

@@ -10,6 +10,7 @@ _GAPS = {"", "-", "–", "—", "nan", "none", "null", "na", "n/a", "#n/a", "<na
 _FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 _WHOLE = re.compile(r"(-?\d+)\.0?")
 _PLAIN = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf|infinity)", re.IGNORECASE)
+_THOUSANDS_OR_FRACTION = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _COMMA_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _POINT_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+,\d+")
 
@@ -52,7 +53,7 @@ def output(value: Any) -> str:
 
 
 def error(value: Any) -> str | None:
-    if not value or is_gap(value) or (isinstance(value, str) and flag_word(value) is False):
+    if not value or is_gap(value) or (isinstance(value, str) and _flag_word(value) is False):
         return None
     return output(value)
 
@@ -64,12 +65,12 @@ def identifier(value: Any) -> str:
     return whole[1] if whole else name
 
 
-def flag_word(value: Any) -> bool | None:
+def _flag_word(value: Any) -> bool | None:
     return _FLAGS.get(identifier(value).lower())
 
 
 def flag(value: Any) -> bool | None:
-    found = flag_word(value)
+    found = _flag_word(value)
     if found is None and not is_gap(value):
         raise ValueError(f"expected true or false, found {brief(value)}")
     return found
@@ -86,19 +87,21 @@ def number(value: Any, decimal_comma: bool = False) -> float | None:
     digits = str(value).strip().replace("−", "-")
     scale = 100 if digits.endswith("%") else 1
     digits = digits.removesuffix("%").rstrip()
+    if ("." if decimal_comma else ",") in digits and _THOUSANDS_OR_FRACTION.fullmatch(digits):
+        whole, part = re.split("[.,]", digits)
+        raise ValueError(
+            f"{digits!r} is ambiguous; write {whole}{part} or {whole}{',' if decimal_comma else '.'}{part}"
+        )
     if "," in digits:
-        digits = _without_commas(digits, decimal_comma)
+        digits = _without_commas(digits)
     if not _PLAIN.fullmatch(digits):
         raise NotANumber(f"expected a number, found {brief(value)}")
     return number(float(digits) / scale)
 
 
-def _without_commas(digits: str, decimal_comma: bool) -> str:
+def _without_commas(digits: str) -> str:
     if _POINT_GROUPS.fullmatch(digits):
         return digits.replace(".", "").replace(",", ".")
-    if _COMMA_GROUPS.fullmatch(digits):
-        if "." in digits or digits.count(",") > 1:
-            return digits.replace(",", "")
-        if not decimal_comma:
-            raise ValueError(f"{digits!r} is ambiguous; write {digits.replace(',', '')} or {digits.replace(',', '.')}")
+    if _COMMA_GROUPS.fullmatch(digits) and not _THOUSANDS_OR_FRACTION.fullmatch(digits):
+        return digits.replace(",", "")
     return digits.replace(",", ".")

@@ -9,15 +9,21 @@ from typing import Any, Self
 from ragwhy.errors import InputError
 
 MAX_BYTES = 2 * 1024**3
+MAX_ROWS = 1_000_000
 
 Record = tuple[str, dict[str, Any]]  # where it is ("line 7"), and its cells by column name
+
+
+def check_row_count(path: str, count: int) -> None:
+    if count > MAX_ROWS:
+        raise InputError(f"{path}: the file is over the limit of {MAX_ROWS:,} rows; split it")
 
 
 @dataclass
 class Document:
     records: Iterable[Record]
     about: dict[str, Any] = field(default_factory=dict)  # Run's label, commit, settings and evaluators
-    decimal_comma: bool = False  # whether "1,234" is known to be a fraction
+    decimal_comma: bool = False  # whether the file writes fractions as 0,5
 
 
 @dataclass
