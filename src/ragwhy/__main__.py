@@ -1,0 +1,3 @@
+from ragwhy.cli import main
+
+main()

@@ -1,0 +1,95 @@
+"""The public functions. Their keyword options are the settings of docs/settings.md."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ragwhy import formats, gate
+from ragwhy.evidence import Case
+from ragwhy.gate import Comparison, Diff, Gate
+from ragwhy.gate.golden import with_golden
+from ragwhy.investigator import Investigation, Trace
+from ragwhy.run import Run
+from ragwhy.settings import Settings, resolve
+from ragwhy.tracing import Step, describe, step
+
+PathLike = str | os.PathLike[str]
+Source = PathLike | Run
+Baseline = Source | Sequence[Source]
+
+
+def load(path: PathLike, **options: Any) -> Run:
+    """Read a run file in any known format."""
+    return _read([path], resolve(options))[0]
+
+
+def regress(baseline: Baseline, head: Source, **options: Any) -> Gate:
+    """Decide whether the head is worse than the baseline. Several baselines show how much reruns differ."""
+    settings = resolve(options)
+    return gate.decide(_compare(baseline, head, settings), settings)
+
+
+def diff(baseline: Baseline, head: Source, *, metric: str | None = None, **options: Any) -> Diff:
+    """List the questions that got worse and those that got better, on one metric or on all gated ones."""
+    return gate.diff(_compare(baseline, head, resolve(options)), metric)
+
+
+def investigate(
+    baseline: Baseline,
+    head: Source,
+    model: str | None = None,
+    *,
+    trace: PathLike | None = None,
+    on_verdict: Callable[[Gate], object] | None = None,
+    **options: Any,
+) -> Investigation:
+    """Run the gate and, if it fails, find out why. No model is called, and no file written, unless named here."""
+    settings, found = resolve(options), None
+    try:
+        with step("investigate", "command") as root:
+            with step("gate", "gate"):
+                comparison = _compare(baseline, head, settings)
+                found = Investigation(gate=gate.decide(comparison, settings))
+            if on_verdict:
+                on_verdict(found.gate)
+            if not found.gate.passed or found.gate.inconclusive:
+                _explain(comparison, found, model)
+    finally:
+        if trace is not None:
+            _save(found, root, Path(trace))
+    return found
+
+
+def _explain(comparison: Comparison, found: Investigation, model: str | None) -> None:
+    from ragwhy.concurrency import run_to_end
+    from ragwhy.investigator import graph
+
+    team = None
+    if model and not found.gate.passed:
+        from ragwhy.investigator.agents import Team
+
+        team = Team(model, found)
+    run_to_end(graph.run(graph.Context(Case(comparison, found.gate), found, team)))
+
+
+def _save(found: Investigation | None, root: Step, path: Path) -> None:
+    try:
+        Trace(result=found, root=root).save(path)
+    except OSError as error:
+        if found:  # the verdict and the diagnosis are worth more than their record
+            found.notices.append(f"The trace could not be written to {path}: {describe(error)}")
+
+
+def _compare(baseline: Baseline, head: Source, settings: Settings) -> Comparison:
+    baselines = [baseline] if isinstance(baseline, str | os.PathLike | Run) else list(baseline)
+    *before, after = _read([*baselines, head], settings)
+    return gate.compare(before, after, settings)
+
+
+def _read(sources: Sequence[Source], settings: Settings) -> list[Run]:
+    runs = [source if isinstance(source, Run) else formats.load(source, settings.map) for source in sources]
+    if settings.golden is None:
+        return runs
+    golden = formats.load(settings.golden, settings.map)
+    return [with_golden(run, golden) for run in runs]

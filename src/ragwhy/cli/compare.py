@@ -1,0 +1,68 @@
+"""The commands that compare two runs."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from ragwhy import api
+from ragwhy.cli.options import Baselines, Head, Json, takes
+from ragwhy.cli.output import notify, print_json
+from ragwhy.investigator.trace import default_path
+from ragwhy.reports import terminal
+from ragwhy.reports.screen import Screen
+from ragwhy.settings import resolve
+
+
+@takes("Reading", "Rules")
+def regress(baseline: Baselines, head: Head, json: Json = False, **options: Any) -> None:
+    """Decide whether quality fell. Exits 0 on a pass, 1 on a regression, 2 if the runs cannot be compared."""
+    gate = api.regress(baseline, head, **options)
+    if json:
+        print_json(gate)
+    else:
+        terminal.show_gate(Screen(), gate)
+    raise Exit(0 if gate.passed else 1)
+
+
+@takes("Reading")
+def diff(
+    baseline: Baselines,
+    head: Head,
+    metric: Annotated[str | None, Option(metavar="NAME", help="Look at this metric alone.")] = None,
+    limit: Annotated[int, Option(min=0, metavar="N", help="List at most N questions each way.")] = 20,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """List the questions that got worse, and those that got better."""
+    found = api.diff(baseline, head, metric=metric, **options)
+    found.hurt, found.helped = found.hurt[:limit], found.helped[:limit]
+    if json:
+        print_json(found)
+    else:
+        terminal.show_diff(Screen(), found)
+
+
+@takes("Reading", "Rules")
+def investigate(
+    baseline: Baselines,
+    head: Head,
+    model: Annotated[str | None, Option(metavar="NAME", help="A Pydantic AI model, such as openai:gpt-5.")] = None,
+    trace: Annotated[Path | None, Option(metavar="FILE", help="Write the trace here, not under traces/.")] = None,
+    no_trace: Annotated[bool, Option("--no-trace", help="Write no trace.")] = False,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Run the gate and, if it fails, say why. Exits as regress does."""
+    path = None if no_trace else trace or default_path()
+    on_verdict = None if json else partial(terminal.show_verdict, Screen())
+    model = resolve({"model": model}).model
+    found = api.investigate(baseline, head, model, trace=path, on_verdict=on_verdict, **options)
+    if json:
+        print_json(found)
+    else:
+        terminal.show_diagnosis(Screen(), found)
+    if path and path.exists():
+        notify(f"Trace: {path}")
+    raise Exit(0 if found.gate.passed else 1)

@@ -1,0 +1,49 @@
+"""The flags that several commands share. Each one sets the setting of the same name."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
+
+from typer import Option
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Baselines = Annotated[
+    list[str],
+    Option("--baseline", metavar="RUN", help="The run to compare with. Repeat it to allow for noisy retrieval."),
+]
+Head = Annotated[str, Option("--head", metavar="RUN", help="The run under test.")]
+Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+
+Flag = tuple[str, Any, str, str | None]  # setting, type, help, name of the value
+GROUPS: dict[str, list[Flag]] = {
+    "Reading": [
+        ("golden", str, "References and labels for runs that lack them.", "FILE"),
+        ("map", list[str], "The column that holds a field, such as question=input_text.", "FIELD=COLUMN"),
+        ("k", list[int], "A further cutoff for the ranking metrics.", "N"),
+        ("shared_only", bool, "Compare the shared questions when the head lacks some.", None),
+    ],
+    "Rules": [
+        ("threshold", float, "Fail on a drop of more than X, in place of the default rule.", "X"),
+        ("allow_errors", int, "How many more failed calls than the baseline to allow.", "N"),
+        ("strict", bool, "Fail on inconclusive drops, and refuse new questions.", None),
+    ],
+}
+
+
+def takes(*groups: str) -> Callable[[Command], Command]:
+    """Give a command these groups' flags. It receives them in its `**options`, as None where not given."""
+
+    def add_flags(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+        shared = [_parameter(group, *flag) for group in groups for flag in GROUPS[group]]
+        command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        return command
+
+    return add_flags
+
+
+def _parameter(group: str, name: str, kind: Any, help: str, metavar: str | None) -> inspect.Parameter:
+    option = Option(f"--{name.replace('_', '-')}", help=help, metavar=metavar, rich_help_panel=group)
+    annotation: Any = Annotated[kind | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

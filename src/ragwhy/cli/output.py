@@ -1,0 +1,18 @@
+"""Standard output for results, standard error for everything else."""
+
+import sys
+
+import msgspec
+
+from ragwhy.reports.screen import Screen
+
+
+def print_json(result: msgspec.Struct) -> None:
+    # The escape keeps CI runners from reading a command out of a string.
+    encoded = msgspec.json.format(msgspec.json.encode(result)).replace(b"##", b"#\\u0023")
+    sys.stdout.buffer.write(encoded + b"\n")
+    sys.stdout.flush()
+
+
+def notify(message: str, style: str = "dim") -> None:
+    Screen(stderr=True).line((message, style))

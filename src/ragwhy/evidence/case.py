@@ -1,0 +1,195 @@
+"""The paired rows that every probe reads, with what each pair lost."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import TypeVar, cast
+
+import numpy as np
+from msgspec import Struct, structs
+
+from ragwhy.evidence.twins import Twin, find_twins
+from ragwhy.gate import Comparison, Gate
+from ragwhy.metrics import Metric, Scored, lexical, score
+from ragwhy.metrics.answers import Reading
+from ragwhy.metrics.defects import Defect
+from ragwhy.metrics.health import RETRIEVED
+from ragwhy.run import Row
+from ragwhy.text import clip, squash, without
+
+T = TypeVar("T")
+
+LABELS = ("reference", "relevant_ids", "relevant_passages", "answerable")
+MATERIAL = 0.1  # a smaller loss on one question is noise
+
+
+class Pair(Struct, eq=False):
+    """One head row and its baseline row. Losses are positive where the head is worse."""
+
+    index: int  # of the head row, and of this pair
+    baseline_index: int
+    question: int  # position in the comparison
+    before: Row
+    after: Row
+    said: tuple[Reading, Reading]
+    defects: tuple[Defect | None, Defect | None]
+    old: list[str]  # the baseline's passages, or ids where there is no text
+    new: list[str]
+    excused: bool
+    retrieval_loss: float = 0.0
+    answer_loss: float = 0.0
+
+    @property
+    def id(self) -> str:
+        return self.before.id or self.before.question
+
+
+class Case:
+    def __init__(self, comparison: Comparison, gate: Gate) -> None:
+        self.comparison, self.gate, self.rarity = comparison, gate, comparison.rarity
+        self.baseline, head = comparison.baselines[0].scored, comparison.head.scored
+        self.has_text = all(any(row.contexts is not None for row in side.rows) for side in (self.baseline, head))
+        partners = _partners(comparison)
+        self._partners = np.array(partners)
+        self.relabelled = {
+            i: labels
+            for i, j in enumerate(partners)
+            if (labels := _changed_labels(self.baseline.rows[j], head.rows[i]))
+        }
+        # The pipeline is judged by the baseline's labels, so that a new label cannot pass for its fault.
+        self.head = self._rescore(head) if self.relabelled else head
+        self.pairs = [self._pair(i, j) for i, j in enumerate(partners)]
+        retrieval, generation = self._stage_loss("retrieval"), self._stage_loss("generation")
+        for pair, lost_evidence, lost_answer in zip(self.pairs, retrieval, generation, strict=True):
+            pair.retrieval_loss, pair.answer_loss = lost_evidence, lost_answer
+        self.working = [pair for pair in self.pairs if not (pair.before.error or pair.after.error)]
+        self.changed = [pair for pair in self.working if pair.old != pair.new]
+        self.answered = [p for p in self.working if p.before.answer is not None and p.after.answer is not None]
+        self._memo: dict[object, object] = {}
+
+    def once(self, measure: Callable[["Case"], T]) -> T:
+        """A measurement that several probes share."""
+        if measure not in self._memo:
+            self._memo[measure] = measure(self)
+        return cast(T, self._memo[measure])
+
+    def loss(self, name: str) -> list[float]:
+        """Each pair's loss on one metric; NaN where either row has no score."""
+        if name not in self.baseline.values or name not in self.head.values:
+            return [np.nan] * len(self._partners)
+        change = self.baseline.values[name][self._partners] - self.head.values[name]
+        return list((change * self.comparison.metrics[name].sign).tolist())
+
+    @cached_property
+    def old_pool(self) -> set[str]:
+        return {passage for pair in self.working for passage in pair.old}
+
+    @cached_property
+    def new_pool(self) -> set[str]:
+        return {passage for pair in self.working for passage in pair.new}
+
+    @cached_property
+    def twins(self) -> dict[str, Twin]:
+        """For a passage that only the head has, the baseline passage that it is a version of."""
+        if not self.has_text:
+            return {}
+        return find_twins([(pair.old, pair.new) for pair in self.changed], self.old_pool, self.new_pool)
+
+    @cached_property
+    def documents(self) -> dict[str, str]:
+        """Passage -> its id, where the runs have ids."""
+        rows = (row for pair in self.working for row in (pair.after, pair.before))
+        return {
+            passage: name
+            for row in rows
+            if row.context_ids and len(passages := self._passages(row)) == len(row.context_ids)
+            for passage, name in zip(passages, row.context_ids, strict=True)
+        }
+
+    def name(self, passage: str) -> str:
+        return self.documents.get(passage) or f'"{clip(passage, 50)}"'
+
+    def key_passage(self, pair: Pair) -> str | None:
+        """The baseline passage that mattered most to this question."""
+        labelled = [p for p in pair.old if self.documents.get(p) in (pair.before.relevant_ids or ())]
+        wanted = lexical.evidence_terms(pair.before) or pair.said[0].terms
+        if not (self.has_text and wanted):
+            return next(iter(labelled or pair.old), None)
+        return max(labelled or pair.old, key=lambda passage: self.rarity.share(wanted, [passage]), default=None)
+
+    def held(self, pair: Pair) -> bool:
+        """Whether the head's passages still cover the reference, and the source of the baseline's answer."""
+        if pair.old == pair.new:
+            return True
+        if not self.has_text:
+            return pair.retrieval_loss < MATERIAL
+        for wanted, slack in ((lexical.evidence_terms(pair.before), 0.1), (pair.said[0].terms, 0.5)):
+            had = wanted - without(wanted, pair.old)
+            if had and self.rarity.share(had, pair.new) < 1 - slack:
+                return False
+        return bool(pair.new)
+
+    def _passages(self, row: Row) -> list[str]:
+        if self.has_text:
+            return row.contexts or []
+        # Without text, the second chunk of a document must not pass for its first.
+        seen: defaultdict[str, int] = defaultdict(int)
+        names = []
+        for name in row.context_ids or ():
+            names.append(name + " " * seen[name])
+            seen[name] += 1
+        return names
+
+    def _pair(self, i: int, j: int) -> Pair:
+        before, after = self.baseline.rows[j], self.head.rows[i]
+        return Pair(
+            index=i,
+            baseline_index=j,
+            question=int(self.comparison.head.question_of[i]),
+            before=before,
+            after=after,
+            said=(self.baseline.readings[j], self.head.readings[i]),
+            defects=(self.baseline.defects[j], self.head.defects[i]),
+            old=self._passages(before),
+            new=self._passages(after),
+            excused=bool(self.baseline.excused[j] or self.head.excused[i]),
+        )
+
+    def _rescore(self, head: Scored) -> Scored:
+        rows = [structs.replace(row, **self.relabelled.get(i, {})) for i, row in enumerate(head.rows)]
+        return score(rows, self.rarity)
+
+    def _stage_loss(self, stage: str) -> list[float]:
+        """The sum of the mean losses of each family of keyless metrics; of the imported ones if there are none."""
+        measured = [m for m in self.comparison.measured() if m.stage == stage and m.gated]
+        keyless = [m for m in measured if not m.imported]
+        families: defaultdict[bool, list[Metric]] = defaultdict(list)
+        for metric in keyless if any(m != RETRIEVED for m in keyless) else measured:
+            families[metric.name.startswith("lexical")].append(metric)
+        total = np.zeros(len(self._partners))
+        for family in families.values():
+            total += np.nan_to_num([self.loss(metric.name) for metric in family]).mean(axis=0)
+        return list(total.round(9).tolist())
+
+
+def strength(losses: Iterable[float]) -> float:
+    """How many standard errors the losses' sum lies above zero, if their signs were a matter of chance."""
+    values = np.nan_to_num(list(losses))
+    return float(values.sum() / np.sqrt((values**2).sum())) if values.any() else 0.0
+
+
+def _partners(comparison: Comparison) -> list[int]:
+    """The baseline row for each head row. Repeats of a question are matched in turn."""
+    baseline, head = comparison.baselines[0].question_of, comparison.head.question_of
+    turn = np.arange(len(head)) - np.searchsorted(head, head)
+    return list((np.searchsorted(baseline, head) + turn % np.bincount(baseline)[head]).tolist())
+
+
+def _changed_labels(before: Row, after: Row) -> dict[str, object]:
+    """The baseline's value of each label that the head has changed."""
+    changed = {}
+    for name in LABELS:
+        old, new = getattr(before, name), getattr(after, name)
+        if old != new and None not in (old, new) and not (isinstance(old, str) and squash(old) == squash(new)):
+            changed[name] = old
+    return changed

@@ -1,0 +1,39 @@
+"""What a probe returns."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from ragwhy.evidence.case import Pair
+from ragwhy.evidence.results import Example, Kind, Rival
+from ragwhy.text import clip
+
+EXCERPT = 200
+
+
+class Finding(Struct, kw_only=True):
+    """A change that a probe saw. Whether it is a cause is for the attribution to say."""
+
+    kind: Kind
+    summary: str
+    evidence: list[str] = []
+    fix: str
+    shown: list[Pair]  # the pairs that show the change
+    cured: list[Pair] = []  # the pairs that show its opposite, which is how often chance alone would show it
+    example: Callable[[Pair], Example]
+    # "plain": a fault in itself, however little it costs. "clear": the kind's own signature. "faint": it merely fits.
+    signature: Literal["plain", "clear", "faint"] = "clear"
+    rival: Rival | None = None
+
+
+def example(pair: Pair, note: str, before: str | None = "", after: str | None = "") -> Example:
+    return Example(pair.id, pair.before.question, note, clip(before or "", EXCERPT), clip(after or "", EXCERPT))
+
+
+def answers(note: str) -> Callable[[Pair], Example]:
+    return lambda pair: example(pair, note, pair.before.answer, pair.after.answer or "(empty)")
+
+
+def count(number: float, noun: str) -> str:
+    return f"{number:g} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,60 @@
+"""What the measurements conclude."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ragwhy.metrics import Stage
+
+Kind = Literal[
+    "fewer_results", "chunking", "missing_documents", "new_documents", "matching", "ranking", "duplicates",
+    "damaged_text", "changed_facts",
+    "truncated_answers", "refusals", "unsupported_claims", "wrong_answers", "wrong_language", "malformed_answers",
+    "errors", "latency", "judge_drift", "golden_set_changed", "other",
+]  # fmt: skip
+Confidence = Literal["low", "medium", "high"]
+
+
+class Example(Struct):
+    id: str
+    question: str
+    note: str
+    before: str = ""
+    after: str = ""
+
+
+class Rival(Struct):
+    """Another kind that fits too."""
+
+    kind: Kind
+    test: str  # what would tell the two apart
+
+
+class Cause(Struct, kw_only=True):
+    stage: Stage
+    kind: Kind
+    confidence: Confidence
+    summary: str
+    evidence: list[str] = []
+    examples: list[Example] = []
+    fix: str
+    questions: list[str] = []  # the ids of the hurt questions that it accounts for
+    runner_up: Rival | None = None
+    source: Literal["measured", "model"] = "measured"
+    commentary: str = ""  # a model's own words on a measured cause
+
+
+class Change(Struct):
+    """Something that differs between the runs and is not a root cause."""
+
+    stage: Stage
+    kind: Kind
+    summary: str
+
+
+class Evidence(Struct, kw_only=True):
+    causes: list[Cause] = []
+    symptoms: list[Change] = []
+    bystanders: list[Change] = []
+    hurt: dict[str, Stage | None] = {}  # question id -> where it first went wrong
+    hints: list[str] = []  # settings that differ, and fields that would tell more

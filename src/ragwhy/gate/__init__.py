@@ -1,0 +1,8 @@
+"""Pairs two runs' scores and decides whether quality fell."""
+
+from ragwhy.gate.comparison import Comparison, compare
+from ragwhy.gate.movers import diff
+from ragwhy.gate.results import Diff, Gate, MetricChange, Mover
+from ragwhy.gate.verdict import decide
+
+__all__ = ["Comparison", "Diff", "Gate", "MetricChange", "Mover", "compare", "decide", "diff"]

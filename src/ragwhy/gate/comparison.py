@@ -1,0 +1,118 @@
+"""Two runs, scored and laid side by side, one value for each question and metric."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from ragwhy.errors import CannotCompare
+from ragwhy.gate import pairing
+from ragwhy.gate.statistics import Array
+from ragwhy.metrics import Metric, Scored, golden_rarity, score
+from ragwhy.run import Row, Run
+from ragwhy.settings import Settings
+from ragwhy.text import Rarity
+
+
+class Side(Struct):
+    """One run's scores. Its rows are sorted by question, and `question_of` says which each belongs to."""
+
+    run: Run
+    scored: Scored
+    question_of: NDArray[np.intp]
+
+    def mean(self, values: Array) -> Array:
+        """Average the repeats of each question, leaving gaps out."""
+        known = ~np.isnan(values)
+        counts = np.bincount(self.question_of, known)
+        return np.bincount(self.question_of, np.where(known, values, 0)) / np.where(counts, counts, np.nan)
+
+    def values(self, name: str) -> Array:
+        return self.mean(self.scored.values.get(name, np.full(len(self.question_of), np.nan)))
+
+
+class Comparison(Struct):
+    baselines: list[Side]
+    head: Side
+    questions: list[Row]  # the baseline's first row for each
+    metrics: dict[str, Metric]
+    before: dict[str, Array]  # averaged over the baselines
+    after: dict[str, Array]
+    rarity: Rarity
+    new_questions: list[str]
+    skipped_questions: list[str]
+
+    def gain(self, name: str) -> Array:
+        """Each question's change, positive where it got better; NaN where either run has no score."""
+        return np.round((self.after[name] - self.before[name]) * self.metrics[name].sign, 12)
+
+    def measured(self) -> list[Metric]:
+        return [metric for name, metric in self.metrics.items() if not np.isnan(self.gain(name)).all()]
+
+    def notices(self) -> list[str]:
+        notes = []
+        if self.new_questions:
+            notes.append(f"New in the head, and left out of the comparison:{pairing.listing(self.new_questions, 5)}")
+        if skipped := self.skipped_questions:
+            notes.append(f"Only shared questions were compared. The head lacks:{pairing.listing(skipped, 5)}")
+        return notes
+
+
+def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparison:
+    runs = [*baselines, head]
+    _check_evaluators(runs)
+    keys = pairing.keys([run.rows for run in runs])
+    named = [dict(zip(found, run.rows, strict=True)) for found, run in zip(keys, runs, strict=True)]
+    shared = set(keys[0]).intersection(*keys[1:])
+    skipped = [row.question for key, row in named[0].items() if key not in shared]
+    new = [row.question for key, row in named[-1].items() if key not in named[0]]
+    if not shared:
+        raise CannotCompare(f"{baselines[0].source} and {head.source} have no question in common.")
+    if skipped and not settings.shared_only:
+        short = next(run for run, found in zip(runs[::-1], named[::-1], strict=True) if named[0].keys() - found)
+        raise CannotCompare(
+            f"{short.source} lacks {len(skipped)} of the baseline's {len(named[0])} questions:"
+            f"{pairing.listing(skipped)}\nRun them too, or pass --shared-only to compare the rest."
+        )
+    if new and settings.strict:
+        raise CannotCompare(f"--strict refuses questions that only the head has:{pairing.listing(new)}")
+
+    # Sorted, so that the order of the rows cannot change a resampled figure.
+    position = {key: i for i, key in enumerate(sorted(shared))}
+    rarity = golden_rarity(baselines[0].rows)
+    sides = []
+    for run, found in zip(runs, keys, strict=True):
+        order = sorted((position[key], i) for i, key in enumerate(found) if key in position)
+        scored = score([run.rows[i] for _, i in order], rarity, settings.k)
+        sides.append(Side(run, scored, np.array([question for question, _ in order], dtype=np.intp)))
+    metrics = {name: metric for side in sides for name, metric in side.scored.metrics.items()}
+    return Comparison(
+        baselines=sides[:-1],
+        head=sides[-1],
+        questions=[named[0][key] for key in position],
+        metrics=metrics,
+        before={name: _average([side.values(name) for side in sides[:-1]]) for name in metrics},
+        after={name: sides[-1].values(name) for name in metrics},
+        rarity=rarity,
+        new_questions=new,
+        skipped_questions=skipped,
+    )
+
+
+def _average(columns: list[Array]) -> Array:
+    counts = (~np.isnan(columns)).sum(axis=0)
+    return np.asarray(np.nansum(columns, axis=0) / np.where(counts, counts, np.nan))
+
+
+def _check_evaluators(runs: Sequence[Run]) -> None:
+    makers: dict[str, tuple[str, Run]] = {}
+    for run in runs:
+        for name in {name for row in run.rows for name in row.scores}:
+            maker = run.evaluators.get(name, "an unnamed evaluator")
+            first, other = makers.setdefault(name, (maker, run))
+            if maker != first:
+                raise CannotCompare(
+                    f"'{name}' was scored by {first} in {other.source} and by {maker} in {run.source}. "
+                    "Such scores cannot be compared: score both runs with one evaluator."
+                )

@@ -1,0 +1,85 @@
+"""What the gate returns. `--json` prints these objects as they are."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ragwhy.metrics import Stage
+
+FORMAT_VERSION = 1
+
+Status = Literal["fail", "inconclusive", "ok", "improved"]
+State = Literal["stable", "silent", "visible", "generation_only", "retrieval_only", "pipeline"]
+
+
+class RunInfo(Struct):
+    source: str
+    sha256: str
+    rows: int
+    label: str | None = None
+    commit: str | None = None
+
+
+class MetricChange(Struct, kw_only=True):
+    name: str
+    stage: Stage
+    baseline: float
+    head: float
+    delta: float  # head minus baseline, whichever way is better
+    low: float | None = None  # the 95% interval of delta
+    high: float | None = None
+    status: Status = "ok"
+    reason: str = ""  # why it failed or is inconclusive
+    gated: bool = True
+    higher_is_better: bool = True
+    questions: int = 0  # that have this score in both runs
+    better: int = 0
+    worse: int = 0
+    p_value: float | None = None  # of the drop, corrected for the number of tests
+    tag: str | None = None
+
+    @property
+    def drop(self) -> float:
+        return -self.delta if self.higher_is_better else self.delta
+
+
+class Mover(Struct):
+    """A question that got better or worse."""
+
+    id: str
+    question: str
+    changes: dict[str, tuple[float, float]]  # metric -> (baseline, head), the largest move first
+    tags: list[str] = []
+    stage: Stage | None = None  # where a hurt question first went wrong
+
+
+class Gate(Struct, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    passed: bool
+    state: State
+    reasons: list[str]  # why it failed
+    metrics: list[MetricChange]
+    slices: list[MetricChange]  # the gated metrics within each tag
+    hurt: list[Mover]
+    questions: int
+    new_questions: list[str]
+    skipped_questions: list[str]
+    unmeasured: dict[str, str]  # metric -> the fields that would unlock it
+    notices: list[str]
+    baselines: list[RunInfo]
+    head: RunInfo
+
+    @property
+    def inconclusive(self) -> list[MetricChange]:
+        return [metric for metric in self.metrics if metric.status == "inconclusive"]
+
+
+class Diff(Struct, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    metrics: list[str]
+    regressed: int
+    improved: int
+    unchanged: int
+    hurt: list[Mover]
+    helped: list[Mover]
+    notices: list[str]

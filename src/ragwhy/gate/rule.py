@@ -1,0 +1,129 @@
+"""Gives each metric its status. docs/gate.md explains the rule and its constants."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ragwhy.gate import statistics
+from ragwhy.gate.comparison import Comparison
+from ragwhy.gate.results import MetricChange
+from ragwhy.gate.statistics import Array
+from ragwhy.metrics import Metric
+from ragwhy.metrics.health import ERRORS
+from ragwhy.settings import Settings
+
+LEAST_DROP = 0.02
+TOLERANCE = 0.05
+# Together under 5%, and just wide enough for five losses (1 in 32) overall, or six (1 in 64) within a tag.
+ALPHA_OVERALL, ALPHA_TAGS = 0.033, 0.0165
+LEAST_TAG = 6
+NOISE_MARGIN = 2.5  # standard errors of the baselines' own spread
+
+Members = NDArray[np.intp]
+
+
+def assess(
+    comparison: Comparison, gains: Mapping[str, Array], settings: Settings
+) -> tuple[list[MetricChange], list[MetricChange]]:
+    """Every metric's change over all questions, and every gated one's within each tag."""
+    everyone = np.arange(len(comparison.questions))
+    overall = [_change(comparison, comparison.metrics[name], gain, everyone) for name, gain in gains.items()]
+    tested = [change for change in overall if change.gated and change.name != ERRORS.name]
+    tags = _tags(comparison)
+    slices = [
+        _change(comparison, comparison.metrics[change.name], gains[change.name], members, tag)
+        for tag, members in tags.items()
+        for change in tested
+        if not np.isnan(gains[change.name][members]).all()
+    ]
+    if settings.threshold is None:
+        _test(tested, gains, {None: everyone}, ALPHA_OVERALL)
+        _test([change for change in slices if change.worse + change.better >= LEAST_TAG], gains, tags, ALPHA_TAGS)
+    for change in tested:
+        if settings.threshold is not None:
+            if change.drop > settings.threshold + 1e-9:
+                fail(change, f"fell by more than the threshold of {settings.threshold:g}")
+        elif change.status != "fail":
+            _judge_by_size(comparison, change, gains[change.name], settings)
+    return overall, slices
+
+
+def fail(change: MetricChange, why: str) -> None:
+    change.status, change.reason = "fail", why
+
+
+def _change(
+    comparison: Comparison, metric: Metric, gain: Array, members: Members, tag: str | None = None
+) -> MetricChange:
+    paired = members[~np.isnan(gain[members])]
+    baseline, delta = float(comparison.before[metric.name][paired].mean()), float(gain[paired].mean()) * metric.sign
+    return MetricChange(
+        name=metric.name,
+        stage=metric.stage,
+        baseline=round(baseline, 10),
+        head=round(baseline + delta, 10) + 0.0,
+        delta=round(delta, 10) + 0.0,  # adding zero turns -0.0 into 0.0
+        gated=metric.gated,
+        higher_is_better=metric.higher_is_better,
+        questions=len(paired),
+        better=int((gain[paired] > 0).sum()),
+        worse=int((gain[paired] < 0).sum()),
+        tag=tag,
+    )
+
+
+def _tags(comparison: Comparison) -> dict[str | None, Members]:
+    members = defaultdict(set)
+    for side in (comparison.baselines[0], comparison.head):
+        for question, row in zip(side.question_of.tolist(), side.scored.rows, strict=True):
+            for tag in row.tags:
+                members[tag].add(question)
+    return {tag: np.array(sorted(members[tag])) for tag in sorted(members)}
+
+
+def _test(
+    changes: list[MetricChange],
+    gains: Mapping[str, Array],
+    groups: Mapping[str | None, Members],
+    alpha: float,
+) -> None:
+    if not any(change.drop >= LEAST_DROP for change in changes):
+        return
+    drops = {name: -np.nan_to_num(gain) for name, gain in gains.items()}
+    spread = {name: float(np.sqrt(np.mean(drop**2))) or 1.0 for name, drop in drops.items()}
+
+    def scaled(change: MetricChange) -> Array:
+        # By the whole set's spread, so that a tag's collapse stands out from the other tags' noise.
+        members, column = groups[change.tag], np.zeros(len(drops[change.name]))
+        column[members] = drops[change.name][members] / spread[change.name] / np.sqrt(len(members))
+        return column
+
+    for change, p_value in zip(changes, statistics.max_t(map(scaled, changes)), strict=True):
+        change.p_value = p_value
+        if p_value <= alpha and change.drop >= LEAST_DROP:
+            fail(change, f"a significant drop (p = {max(p_value, 0.001):.3f})")
+
+
+def _judge_by_size(comparison: Comparison, change: MetricChange, gain: Array, settings: Settings) -> None:
+    tolerance = TOLERANCE + NOISE_MARGIN * _baseline_noise(comparison, change.name)
+    if change.drop <= TOLERANCE + 1e-9:
+        return
+    if not comparison.metrics[change.name].sampled and tolerance == TOLERANCE and change.worse <= 1:
+        return
+    if not comparison.metrics[change.name].sampled and change.drop > tolerance and change.worse > 1:
+        fail(change, f"fell by more than {tolerance:.2f}, over {change.worse} questions")
+        return
+    needed = statistics.questions_to_settle(gain[~np.isnan(gain)])
+    change.status = "fail" if settings.strict else "inconclusive"
+    change.reason = f"could be chance; about {needed} questions would settle it"
+
+
+def _baseline_noise(comparison: Comparison, name: str) -> float:
+    """The standard error that a rerun would show, from how the baselines differ on each question."""
+    runs = np.array([side.values(name) for side in comparison.baselines])
+    runs = runs[:, ~np.isnan(runs).any(axis=0)]
+    if len(runs) < 2 or not runs.size:
+        return 0.0
+    return round(float(np.sqrt(runs.var(axis=0, ddof=1).mean() * (1 + 1 / len(runs)) / runs.shape[1])), 10)

@@ -1,0 +1,69 @@
+"""Seeded tests and intervals for paired differences. Each takes one row a question and one column a metric."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+RESAMPLES = 10_000
+SEED = 0
+Z_95 = 1.96
+LARGE = 400  # from here on, the normal interval agrees with the bootstrap
+BLOCKS = 512
+_EXACT = 13  # up to 2**13 sign patterns are all tried
+
+
+def intervals(changes: Array) -> list[tuple[float, float]]:
+    """95% percentile bootstrap intervals of each column's mean (Efron and Tibshirani, 1993). NaN is a gap."""
+    size, known = len(changes), ~np.isnan(changes)
+    if size >= LARGE:
+        mean, error = np.nanmean(changes, axis=0), np.nanstd(changes, axis=0) / np.sqrt(known.sum(axis=0))
+        return list(zip((mean - Z_95 * error).tolist(), (mean + Z_95 * error).tolist(), strict=True))
+    picks = np.random.default_rng(SEED).integers(size, size=(RESAMPLES, size))
+    picks += np.arange(RESAMPLES)[:, None] * size
+    times = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
+    sums, counts = np.where(known, changes, 0).T @ times.T, known.T @ times.T
+    means = (total[count > 0] / count[count > 0] for total, count in zip(sums, counts, strict=True))
+    return [(low, high) for low, high in (np.percentile(found, [2.5, 97.5]).tolist() for found in means)]
+
+
+def max_t(drops: Iterable[Array]) -> list[float]:
+    """One-sided p-values, corrected for all the columns at once (Westfall and Young's step-down max-T, 1993).
+
+    If nothing changed, each question's two outcomes could as well be swapped, so its signs are flipped at random.
+    Flipping a question's metrics together is what makes alike metrics cost no more than one. The columns must be
+    free of gaps and already divided by a scale that flips cannot change.
+    """
+    pooled = np.array([_pool(column) for column in drops])
+    if not pooled.size:
+        return []
+    pooled = pooled[:, pooled.any(axis=0)]
+    size = pooled.shape[1]
+    if size <= _EXACT:
+        bits = np.arange(2**size)[:, None] >> np.arange(size) & 1
+    else:
+        bits = np.random.default_rng(SEED).integers(2, size=(RESAMPLES, size), dtype=np.int8)
+        bits[0] = 1  # the observed pattern counts too
+    signs, observed = (2 * bits - 1).T.astype(np.float32), pooled.sum(axis=1)
+    order = np.argsort(observed, kind="stable")
+    highest, found = np.full(len(bits), -np.inf), np.empty(len(order))
+    for batch in np.array_split(order, len(order) // 256 + 1):
+        for column, flipped in zip(batch, pooled[batch].astype(np.float32) @ signs, strict=True):
+            highest = np.maximum(highest, flipped)
+            found[column] = np.mean(highest >= observed[column] - 1e-4)  # single precision must not break a tie
+    found[order[::-1]] = np.maximum.accumulate(found[order[::-1]])
+    return [float(p) for p in found]
+
+
+def _pool(column: Array) -> Array:
+    """Sum a long column into blocks. Flipping whole blocks is still an exact test, at a cost that stops growing."""
+    return np.bincount(np.arange(len(column)) % BLOCKS, column).astype(float)
+
+
+def questions_to_settle(changes: Array) -> int:
+    """Roughly how many questions would show a drop of this size as significant four times in five."""
+    needed = (3.1 * np.std(changes) / np.mean(changes)) ** 2  # 2.25 for the corrected test, 0.85 for the power
+    return math.ceil(max(needed, 1.5 * len(changes)) / 10) * 10

@@ -1,0 +1,27 @@
+"""What an investigation returns."""
+
+from msgspec import Struct
+
+from ragwhy.evidence import Cause, Change
+from ragwhy.gate import Gate
+from ragwhy.gate.results import FORMAT_VERSION
+
+
+class Usage(Struct):
+    requests: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Investigation(Struct, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    gate: Gate
+    causes: list[Cause] = []  # root causes only, strongest first
+    leads: list[Cause] = []  # what would be the causes, if an inconclusive drop is real
+    symptoms: list[Change] = []
+    bystanders: list[Change] = []
+    hints: list[str] = []
+    summary: str = ""  # a model's, when it had several diagnoses to join
+    model: str | None = None  # None unless a model answered
+    usage: Usage | None = None
+    notices: list[str] = []

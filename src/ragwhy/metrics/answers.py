@@ -1,0 +1,151 @@
+"""Reads a run's answers: which sentences are claims, which are boilerplate, and which answers decline.
+
+Boilerplate is learnt from the run itself: it is wording that recurs across questions without coming from their
+passages. A refusal is an answer that holds nothing else.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import regex
+from msgspec import Struct
+
+from ragwhy.metrics.refusal_cues import cue
+from ragwhy.run import Row
+from ragwhy.text import Rarity, Terms, fold, sentences, terms, without
+
+_CITATION = regex.compile(
+    r"\[\^?[\p{L} .#:_-]{0,12}\d[^\]\n]{0,60}\]|【[^】\n]{0,60}】|<sup>.{0,60}?</sup>|[¹²³⁴⁵⁶⁷⁸⁹⁰]+"  # marks
+    r"|\]\([^)\s]{0,300}\)|https?://\S+|\b[\w/#.-]{1,200}\.(?:md|pdf|html?|txt|docx?)\b"  # links and files
+    r"|[(\[（]\p{L}[\p{L} .]{0,20}[:：][^)\]）\n]{0,120}[)\]）]"  # (label: where)
+    r"|\((?:\p{L}{1,12}\.? ?)?#?\d{1,2}(?:, ?\d{1,2})*\)"  # (passage 2)
+    r"|(?m:^[ \t]*\d{1,2}[.)] )|</?(?:p|b|i|br|em|ul|ol|li|div|span|strong|code|h\d)\s?/?>"  # list numbers, styling
+)
+_ASIDE = tuple("!?:！？：")  # a greeting, an offer of more help or a lead-in
+
+
+class Sentence(Struct):
+    text: str
+    terms: Terms
+    loose: Terms  # found in neither the passages nor the question
+
+
+class Reading(Struct):
+    claims: list[Sentence] = []
+    refused: bool = False
+    signed_off: bool = False  # ends in boilerplate, so it was not cut short
+
+    @property
+    def terms(self) -> Terms:
+        return frozenset().union(*(claim.terms for claim in self.claims))
+
+
+def strip_citations(answer: str) -> str:
+    return _CITATION.sub(" ", answer)
+
+
+def read_answers(rows: Sequence[Row], rarity: Rarity) -> list[Reading]:
+    split = [_split(row) for row in rows]
+    habits = _Habits(rows, split)
+    readings = [habits.read(row, parts) for row, parts in zip(rows, split, strict=True)]
+    bare = [_says_nothing(row, reading, rarity) for row, reading in zip(rows, readings, strict=True)]
+    # Stock words that also accompany real answers are pleasantries. The others are how this run declines.
+    leaning: Counter[str] = Counter()
+    for parts, is_bare in zip(split, bare, strict=True):
+        leaning.update(dict.fromkeys(habits.stock_in(parts), 1 if is_bare else -1))
+    for row, parts, reading, is_bare in zip(rows, split, readings, bare, strict=True):
+        if row.abstained is not None:
+            reading.refused = row.abstained
+        elif parts and not _gives_reference(row, rarity):
+            declining = sum(leaning[term] > 0 for term in habits.stock_in(parts))
+            reading.refused = (is_bare and declining >= 2) or _sounds_like_refusal(row, parts, rarity)
+    return readings
+
+
+def _split(row: Row) -> list[Sentence]:
+    if not row.answer or row.error:
+        return []
+    given = [row.question, *(row.contexts or ()), *(row.context_ids or ())]
+    loose = without(terms(answer := strip_citations(row.answer)), given)
+    return [Sentence(text, found, found & loose) for text in sentences(answer) if (found := terms(text))]
+
+
+class _Habits:
+    """The sentences and words that a run repeats from one question to the next, whatever its passages say."""
+
+    def __init__(self, rows: Sequence[Row], split: list[list[Sentence]]) -> None:
+        said: defaultdict[Terms, set[str]] = defaultdict(set)
+        used: defaultdict[str, set[str]] = defaultdict(set)
+        quoted: set[Terms] = set()
+        for row, parts in zip(rows, split, strict=True):
+            for part in parts:
+                if not part.loose and len(part.terms) > 5:
+                    quoted.add(part.terms)  # it came from a passage, so it is content wherever else it appears
+                said[part.terms].add(row.question)
+                if row.contexts is not None:
+                    for term in part.loose:
+                        used[term].add(row.question)
+        size = len({row.question for row in rows})
+        loose = {part.terms for parts in split for part in parts if part.loose and not _has_number(part.loose)}
+        self.sentences = {found for found in loose - quoted if len(said[found]) >= max(2, size / 100)}
+        self.words = frozenset(t for t, where in used.items() if len(where) >= max(3, size / 30) and not t.isdigit())
+        # A short answer such as "Yes" recurs too, but the references say it as well.
+        self.sentences -= {
+            part.terms
+            for row, parts in zip(rows, split, strict=True)
+            for part in parts
+            if row.reference and part.terms <= terms(row.reference)
+        }
+
+    def stock_in(self, parts: list[Sentence]) -> set[str]:
+        return {t for part in parts for t in (part.terms if part.terms in self.sentences else part.terms & self.words)}
+
+    def read(self, row: Row, parts: list[Sentence]) -> Reading:
+        expected = terms(row.reference or "")
+        kept = [part for part in parts if part.terms not in self.sentences]
+        kept = [part for part in kept if not _is_aside(part)] or kept
+        stock = self.words - expected if kept and self.words else frozenset()
+        claims = [Sentence(part.text, left, part.loose - stock) for part in kept if (left := part.terms - stock)]
+        return Reading(claims, signed_off=bool(parts) and parts[-1].terms in self.sentences)
+
+
+def _has_number(found: Terms) -> bool:
+    return any(map(str.isdigit, found))
+
+
+def _is_aside(part: Sentence) -> bool:
+    framed = part.text.rstrip("*_ ").endswith(_ASIDE) and len(part.terms) <= 14
+    return framed and 3 * len(part.loose) >= len(part.terms) and not _has_number(part.loose)
+
+
+def _says_nothing(row: Row, reading: Reading, rarity: Rarity) -> bool:
+    """Whether under half a word is left once boilerplate and the echo of the question are gone."""
+    left = reading.terms - terms(row.question)
+    # Where a script has no spaces, an echo leaves a few n-grams at its seams.
+    seams = frozenset(t for claim in reading.claims for t in claim.loose if not t.isascii() and len(t) < 4)
+    return rarity.total(left - seams) + max(0, rarity.total(left & seams) - 1) < 0.5
+
+
+def _gives_reference(row: Row, rarity: Rarity) -> bool:
+    expected = terms(row.reference or "") - terms(row.question)
+    return rarity.share(expected, [row.answer or ""]) >= 0.6 and not is_refusal(row.reference or "")
+
+
+def _sounds_like_refusal(row: Row, parts: list[Sentence], rarity: Rarity) -> bool:
+    """A cue in the opening, not quoted from a passage, and not a mere disclaimer before a real answer."""
+    first, *rest = [part for part in parts if not _is_aside(part) and len(part.terms) > 2] or parts[-1:]
+    if row.contexts is not None and not first.loose:
+        return False
+    words = cue(first.text)
+    if not words or any(words in fold(passage) for passage in row.contexts or ()):
+        return False
+    asked = terms(row.question)
+    adds = rarity.total(first.terms - first.loose - asked)
+    follows = rarity.total(frozenset().union(*(part.terms - part.loose for part in rest)) - asked)
+    return adds < 5 and (follows < 4 or rarity.share(asked, [first.text]) > 0.5)
+
+
+def is_refusal(reference: str) -> bool:
+    """Whether a reference answer itself says that there is no answer."""
+    words = cue(reference) if len(reference) < 160 and len(sentences(reference)) == 1 else None
+    return words is not None and (len(words) == len(reference) or len(words) * 4 > len(reference))

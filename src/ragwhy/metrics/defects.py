@@ -1,0 +1,139 @@
+"""Finds answers that are empty, looping, leaking machinery or cut off."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import median, quantiles
+from typing import Literal
+
+import regex
+
+from ragwhy.metrics.answers import Reading, strip_citations
+from ragwhy.run import Row
+from ragwhy.text import LETTER, STOPS, UNSPACED, squash, words
+
+Defect = Literal["empty", "looping", "leaking", "cut off"]
+
+_STYLING = "a|b|i|p|u|br|em|hr|ul|ol|li|td|th|tr|div|pre|sub|sup|cite|code|mark|span|table|tbody|thead|strong|h[1-6]"
+_MACHINERY = regex.compile(
+    rf"</?(?!(?:{_STYLING})\b)\p{{L}}[\w:-]{{0,30}}(?: \w+=[^<>\n]{{0,80}})?/?>"  # tags
+    r"|<[|｜][^<>\n]{1,40}[|｜]>|\[/?(?:INST|SYS|PAD|UNK|SEP|CLS|EOS|TOOL_CALLS)\]"  # chat template tokens
+    r"|\{\{[^{}\n]{1,60}\}\}|\{%[^\n]{1,60}%\}|(?<![/\w])\$?\{[a-z_]{3,30}\}|%\(\w+\)s"  # unfilled placeholders
+    r"|^\W{0,3}(?:json\s*)?[\[(]?\s*\{\s*[\"']\w+[\"']\s*:|^[\[(]['\"].*['\"],?[\])]$|^b['\"]|^data: ?\{"  # serialised
+    r"|^\[?(?:\w+\()?\w+=['\"\[{]|\[object \w+\]|<[\w. ]+ at 0x\p{AHex}+>|Traceback \(most recent"  # raw objects
+    r"|^(?:None|null|undefined|NaN|nan|\[\]|\{\})$"
+    r"|(?:\\u\p{AHex}{4}|\\x\p{AHex}{2}|%\p{AHex}{2}\w*%\p{AHex}{2})|[Ġ▁\ufffd\x00-\x08]|[ÃÐÑ][\x80-¿]|â€"  # encodings
+)
+_CODE = regex.compile(r"(?s)```.{0,4000}?```|`[^`\n]{1,300}`")
+_STUTTER = regex.compile(r"([^\s=*_#|.─-]{1,3})\1{11}")
+_TRAILING = regex.compile(r"(?r)[\s\"'”’»」』*_~\p{So}\p{Sk}\p{Cf}\ufe0f]*+\Z")
+_NOT_PROSE = regex.compile(r"\s*(?:[-*+•–>#|`]|\d+[.)]|[^:：]{1,25}[:：][^:：]{0,80}$)")
+_MID_WORD = regex.compile(f"{LETTER}{{2}}|{UNSPACED}{{2}}", regex.V1)
+_DANGLING = (*",，、(（[-–", "...", "…")
+_TAIL = 24  # characters of an answer's end to look for in its passages
+_SHORTEST_CUT = 5  # words; a shorter answer is a bare phrase and needs no full stop
+
+
+def find_defects(rows: Sequence[Row], readings: Sequence[Reading]) -> list[Defect | None]:
+    defects = [None if row.answer is None or row.error else _malformed(row, row.answer.strip()) for row in rows]
+    endings = {
+        i: _ending(row, row.answer)
+        for i, (row, reading) in enumerate(zip(rows, readings, strict=True))
+        if row.answer and not (row.error or defects[i] or reading.refused or reading.signed_off)
+    }
+    kinds = Counter(endings.values())
+    usually_closes = kinds["closed"] > kinds["open"]
+    unclosed = [rows[i].answer or "" for i, ending in endings.items() if ending != "closed"]
+    open_means_cut = usually_closes or kinds["cut"] > kinds["open"] or length_cap(unclosed) is not None
+    for i, ending in endings.items():
+        if ending == "cut" or (ending == "open" and open_means_cut):
+            defects[i] = "cut off"
+    return defects
+
+
+def length_cap(answers: list[str]) -> str | None:
+    """The limit that these answers pile up against, if there is one."""
+    if len(answers) < 4:
+        return None
+    spreads = []
+    for unit, lengths in (("characters", [*map(len, answers)]), ("words", [len(words(a)) for a in answers])):
+        low, *_, high = quantiles(lengths, n=8, method="inclusive")
+        spreads.append(((high - low) / max(median(lengths), 1), f"{median(lengths):.0f} {unit}"))
+    spread, cap = min(spreads)
+    return cap if spread <= 0.4 else None
+
+
+def leak(row: Row) -> str | None:
+    """The first piece of machinery in an answer that it did not take from its question, passages or reference."""
+    answer = (row.answer or "").strip()
+    prose = answer if answer.startswith("```") else _CODE.sub("code", answer)
+    for found in _MACHINERY.finditer(prose):
+        if not any(found[0] in text for text in (row.question, row.reference or "", *(row.contexts or ()))):
+            return found[0]
+    return None
+
+
+def _malformed(row: Row, answer: str) -> Defect | None:
+    spoken = words(strip_citations(answer) if len(answer) < 12 else answer)
+    if not spoken:
+        return None if row.abstained else "empty"
+    if leak(row):
+        return "leaking"
+    if _repeats(spoken) or _STUTTER.search(answer):
+        # Quoting a passage that was retrieved several times, or that repeats itself, is not a loop.
+        source = " ".join(row.contexts or ())
+        if stutter := _STUTTER.search(answer):
+            return None if stutter[0] in source else "looping"
+        phrase, times = _phrases(spoken).most_common(1)[0]
+        return "looping" if times > _phrases(words(source))[phrase] else None
+    return None
+
+
+def _phrases(spoken: list[str]) -> Counter[tuple[str, ...]]:
+    return Counter(zip(spoken, spoken[1:], spoken[2:], spoken[3:], strict=False))
+
+
+def _repeats(spoken: list[str]) -> bool:
+    if len(set(spoken)) > 0.85 * len(spoken):
+        return False
+    phrases = _phrases(spoken)
+    return sum(times for times in phrases.values() if times >= 3) > max(5, 0.25 * phrases.total())
+
+
+def _ending(row: Row, answer: str) -> Literal["closed", "open", "cut"]:
+    """Whether an answer visibly ends, visibly breaks off, or merely lacks a full stop."""
+    whole = _trim(answer)
+    text = _trim(strip_citations(answer))
+    if not text or (text.rstrip(")）")[-1:] in STOPS and not text.endswith("...")):
+        return "closed"
+    tail = squash(text.rstrip(".…"))[-_TAIL:]
+    if _trim(squash(row.reference or "")).rstrip(STOPS).endswith(tail):
+        return "closed"
+    following = _what_follows(tail, row.contexts or []) or _what_follows(tail[-8:], row.contexts or [])
+    if any(not rest or rest[0] in STOPS for rest in following) or _ends_a_line(whole, row.contexts or []):
+        return "closed"
+    if text.endswith(_DANGLING):
+        return "cut"
+    if text != whole or text.endswith((")", "）", "]", "|", "}", ">")):
+        return "closed"
+    if len(words(text)) < _SHORTEST_CUT:
+        return "closed"
+    if following and all(_MID_WORD.match(tail[-1] + rest) for rest in following):
+        return "cut"
+    if following and regex.match(UNSPACED, tail[-1], regex.V1) and any(rest[0] == " " for rest in following):
+        return "closed"  # Thai ends its sentences with a space
+    return "closed" if "\n" in text and _NOT_PROSE.match(text.rpartition("\n")[2]) else "open"
+
+
+def _trim(text: str) -> str:
+    found = _TRAILING.search(text)
+    return text[: found.start()] if found else text
+
+
+def _what_follows(tail: str, passages: list[str]) -> list[str]:
+    """The next characters, in each passage line that holds the tail."""
+    lines = (squash(line) for passage in passages if tail[-4:].strip() in passage for line in passage.splitlines())
+    return [_trim(line.rpartition(tail)[2])[:2].lstrip("\"'”’»)") for line in lines if tail and tail in line]
+
+
+def _ends_a_line(text: str, passages: list[str]) -> bool:
+    return "" in _what_follows(squash(text)[-8:], passages)

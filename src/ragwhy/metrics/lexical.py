@@ -1,0 +1,73 @@
+"""Keyless metrics from the overlap of terms, weighted by rarity. Overlap cannot see negation."""
+
+import math
+
+from ragwhy.metrics.answers import Reading, Sentence
+from ragwhy.metrics.metric import Metric
+from ragwhy.run import Row
+from ragwhy.text import Rarity, Terms, terms
+
+CONTEXT_RECALL = Metric("lexical_context_recall", "retrieval", "contexts and reference", sampled=False)
+CONTEXT_PRECISION = Metric("lexical_context_precision", "retrieval", "contexts and reference", sampled=False)
+FAITHFULNESS = Metric("lexical_faithfulness", "generation", "answer and contexts")
+# An answer that stops restating the question loses relevancy and is none the worse, so it is only shown.
+RELEVANCY = Metric("lexical_answer_relevancy", "generation", "answer", gated=False)
+CORRECTNESS = Metric("lexical_answer_correctness", "generation", "answer and reference")
+
+RECALL_WEIGHT = 9  # F3: leaving out part of the reference costs far more than saying something besides
+PARAPHRASE = 0.5  # a claim that shares this much with its passages is theirs, in other words
+
+
+def expected_terms(row: Row) -> Terms:
+    """What the reference says beyond the question."""
+    reference = terms(row.reference or "")
+    return reference - terms(row.question) or reference
+
+
+def evidence_terms(row: Row) -> Terms:
+    """What the passages should hold: the reference, or else the labelled passages."""
+    return expected_terms(row) or terms(" ".join(row.relevant_passages or ()))
+
+
+def context_recall(row: Row, rarity: Rarity) -> float:
+    return math.nan if row.contexts is None else rarity.share(evidence_terms(row), row.contexts)
+
+
+def context_precision(row: Row, rarity: Rarity) -> float:
+    """The best passage's share of the reference, over its rank. More results can never lower it."""
+    wanted = evidence_terms(row)
+    if row.contexts is None or not wanted:
+        return math.nan
+    best = 0.0
+    for rank, passage in enumerate(row.contexts, 1):
+        if best * rank >= 1:
+            break
+        best = max(best, rarity.share(wanted, [passage]) / rank)
+    return best
+
+
+def support(claim: Sentence, rarity: Rarity) -> float:
+    """How far the passages bear a claim out, from 0 to 1."""
+    overlap = 1 - rarity.total(claim.loose) / rarity.total(claim.terms)
+    stands = min(1.0, overlap / PARAPHRASE) ** 2 * (0.5 if any(map(str.isdigit, claim.loose)) else 1)
+    return 0.75 * stands + 0.25 * overlap
+
+
+def faithfulness(row: Row, reading: Reading, rarity: Rarity) -> float:
+    if row.contexts is None or not reading.claims:
+        return math.nan
+    sizes = [rarity.total(claim.terms) for claim in reading.claims]
+    return sum(size * support(claim, rarity) for size, claim in zip(sizes, reading.claims, strict=True)) / sum(sizes)
+
+
+def relevancy(row: Row, rarity: Rarity) -> float:
+    return rarity.share(terms(row.question), [row.answer or ""])
+
+
+def correctness(row: Row, reading: Reading, rarity: Rarity) -> float:
+    expected = expected_terms(row)
+    if not expected:
+        return math.nan
+    said = (reading.terms - terms(row.question)) | (expected & terms(row.answer or ""))
+    shared = rarity.total(said & expected)
+    return (1 + RECALL_WEIGHT) * shared / (RECALL_WEIGHT * rarity.total(expected) + rarity.total(said))

@@ -1,0 +1,26 @@
+"""What the gate needs to know about a metric."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Stage = Literal["retrieval", "generation", "pipeline", "evaluation"]
+
+
+class Metric(Struct, frozen=True):
+    name: str
+    stage: Stage
+    needs: str = ""  # the fields that unlock it
+    gated: bool = True
+    sampled: bool = True  # varies between reruns, so that only a significant drop counts
+    higher_is_better: bool = True
+    imported: bool = False
+    step: float = 0.05  # the least move that makes one question count as better or worse
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def worst(self) -> float:
+        return 0.0 if self.higher_is_better else 1.0

@@ -1,0 +1,103 @@
+"""The gate, the diff and the diagnosis, as terminal text."""
+
+from collections.abc import Sequence
+
+from ragwhy.evidence import Cause
+from ragwhy.gate import Diff, Gate, MetricChange, Mover
+from ragwhy.investigator import Investigation
+from ragwhy.reports import wording
+from ragwhy.reports.screen import Screen
+from ragwhy.text import clip
+
+_STYLES = {"fail": "red", "inconclusive": "yellow", "improved": "green", "ok": ""}
+_COLUMNS = ["baseline", "head", "change", "95% interval", "status"]
+LISTED = 10
+
+
+def show_verdict(screen: Screen, gate: Gate) -> None:
+    colour = "red" if not gate.passed else "yellow" if gate.inconclusive else "green"
+    screen.line((wording.verdict(gate), f"bold {colour}"), "  ", (wording.headline(gate), "bold"))
+    screen.line()
+    screen.table([f"{gate.questions} questions", *_COLUMNS], map(_row, gate.metrics))
+    for line in wording.unmeasured(gate):
+        screen.line((line, "dim"))
+    for metric in gate.inconclusive:
+        screen.line((f"Inconclusive: {metric.name} fell by {metric.drop:.3f}, which {metric.reason}.", "yellow"))
+    for notice in gate.notices:
+        screen.line(notice)
+
+
+def show_gate(screen: Screen, gate: Gate) -> None:
+    show_verdict(screen, gate)
+    if gate.reasons:
+        screen.line()
+        screen.line(("Why it failed", "bold"))
+        for reason in gate.reasons[:LISTED]:
+            screen.line(reason, indent=2)
+        _more(screen, len(gate.reasons) - LISTED)
+    _movers(screen, "Got worse", gate.hurt, len(gate.hurt), LISTED)
+
+
+def show_diff(screen: Screen, diff: Diff) -> None:
+    counts = f"{diff.regressed} regressed, {diff.improved} improved, {diff.unchanged} unchanged"
+    screen.line((counts, "bold"), f" on {diff.metrics[0] if len(diff.metrics) == 1 else 'the gated metrics'}")
+    for notice in diff.notices:
+        screen.line(notice)
+    _movers(screen, "Got worse", diff.hurt, diff.regressed, len(diff.hurt))
+    _movers(screen, "Got better", diff.helped, diff.improved, len(diff.helped))
+
+
+def show_diagnosis(screen: Screen, found: Investigation) -> None:
+    if found.summary:
+        screen.line()
+        screen.line(("In the model's words: ", "bold"), found.summary)
+    for title, causes in (("Cause", found.causes), ("Lead, if the drop is real", found.leads)):
+        for cause in causes:
+            screen.line()
+            _cause(screen, title, cause, found.gate)
+    screen.line()
+    for title, changes in (("Symptom", found.symptoms), ("Also changed, harmlessly", found.bystanders)):
+        for change in changes:
+            screen.line((f"{title}: ", "bold"), f"{change.summary}.")
+    for line in (*found.hints, *found.notices):
+        screen.line(line)
+    investigated = found.causes or found.leads or found.usage
+    screen.line((wording.provenance(found) if investigated else "Nothing to investigate.", "dim"))
+
+
+def _cause(screen: Screen, title: str, cause: Cause, gate: Gate) -> None:
+    screen.line((f"{title} ({wording.cause_label(cause)}): ", "bold"), cause.summary)
+    for line in cause.evidence:
+        screen.line(line, indent=2)
+    if cause.examples:
+        screen.line(f"{wording.accounts_for(cause, gate)}, such as:", indent=2)
+    for example in cause.examples:
+        screen.line(f'"{clip(example.question, 100)}"  ', (example.note, "cyan"), indent=4)
+        if example.before or example.after:
+            screen.line(("before: ", "dim"), example.before, indent=6)
+            screen.line(("after:  ", "dim"), example.after, indent=6)
+    if cause.runner_up:
+        screen.line((f"Or {cause.runner_up.kind}: ", "bold"), f"to tell, {cause.runner_up.test}.", indent=2)
+    if cause.commentary:
+        screen.line(("The model says: ", "bold"), cause.commentary, indent=2)
+    screen.line(("Try: ", "bold"), cause.fix, indent=2)
+
+
+def _row(metric: MetricChange) -> tuple[list[str], str]:
+    return wording.metric_cells(metric), _STYLES[metric.status] if metric.gated else "dim"
+
+
+def _movers(screen: Screen, title: str, movers: Sequence[Mover], total: int, limit: int) -> None:
+    if not total:
+        return
+    screen.line()
+    screen.line((f"{title} ({total})", "bold"))
+    for mover in movers[:limit]:
+        screen.line(clip(mover.question, 100), indent=2)
+        screen.line((f"{mover.stage}: " if mover.stage else "", "cyan"), (wording.moved(mover), "dim"), indent=4)
+    _more(screen, total - limit)
+
+
+def _more(screen: Screen, count: int) -> None:
+    if count > 0:
+        screen.line((f"and {count} more", "dim"), indent=2)

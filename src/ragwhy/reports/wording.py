@@ -1,0 +1,67 @@
+"""The sentences that every view shares."""
+
+from collections import defaultdict
+
+from ragwhy.evidence import Cause
+from ragwhy.gate import Gate, MetricChange, Mover
+from ragwhy.gate.results import State
+from ragwhy.investigator import Investigation
+
+_STATES: dict[State, str] = {
+    "stable": "no regression",
+    "silent": "silent regression: retrieval fell while the answers still look fine",
+    "visible": "retrieval fell, and the answers fell with it",
+    "generation_only": "the answers got worse while retrieval held",
+    "retrieval_only": "retrieval fell (no answers were measured)",
+    "pipeline": "the pipeline's calls fail or take longer",
+}
+
+
+def verdict(gate: Gate) -> str:
+    return "PASS" if gate.passed else "FAIL"
+
+
+def headline(gate: Gate) -> str:
+    if gate.passed and gate.inconclusive:
+        return f"but inconclusive: {', '.join(metric.name for metric in gate.inconclusive)} fell, perhaps by chance"
+    if gate.state == "generation_only" and not any(metric.stage == "retrieval" for metric in gate.metrics):
+        return "the answers got worse (retrieval was not measured)"
+    return _STATES[gate.state]
+
+
+def metric_cells(metric: MetricChange) -> list[str]:
+    interval = "" if metric.low is None else f"{metric.low:+.2f} to {metric.high:+.2f}"
+    status = metric.status if metric.gated or metric.status == "fail" else "not gated"
+    name = metric.name if metric.higher_is_better else f"{metric.name} ↓"
+    return [name, f"{metric.baseline:.3f}", f"{metric.head:.3f}", f"{metric.delta:+.3f}", interval, status]
+
+
+def moved(mover: Mover, limit: int = 2) -> str:
+    return ", ".join(f"{name} {old:.2f} → {new:.2f}" for name, (old, new) in list(mover.changes.items())[:limit])
+
+
+def unmeasured(gate: Gate) -> list[str]:
+    by_need = defaultdict(list)
+    for name, needs in gate.unmeasured.items():
+        by_need[needs].append(name)
+    return [f"Not measured: {', '.join(names)} (needs {needs})." for needs, names in by_need.items()]
+
+
+def cause_label(cause: Cause) -> str:
+    basis = ", on the model's word alone" if cause.source == "model" else ""
+    return f"{cause.stage}: {cause.kind}, {cause.confidence} confidence{basis}"
+
+
+def accounts_for(cause: Cause, gate: Gate) -> str:
+    hurt = {mover.id for mover in gate.hurt}.union(cause.questions)
+    return f"This accounts for {len(cause.questions)} of the {len(hurt)} questions that got worse"
+
+
+def provenance(found: Investigation) -> str:
+    if found.model is None or found.usage is None:
+        return "No model was used: this comes from the measurements alone."
+    usage = found.usage
+    return (
+        f"Model {found.model}: {usage.requests} request{'s' * (usage.requests != 1)}, "
+        f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out."
+    )

@@ -1,0 +1,89 @@
+"""Settings, from flags, then RAGWHY_* variables, then ragwhy.toml or [tool.ragwhy] in pyproject.toml."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ragwhy.errors import SettingsError
+
+Amount = Annotated[float, Meta(ge=0, le=1e12)]
+Count = Annotated[int, Meta(ge=0)]
+PREFIX = "RAGWHY_"
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """docs/settings.md says what each of these does."""
+
+    golden: str | None = None
+    map: dict[str, str] = {}
+    k: list[Annotated[int, Meta(ge=1)]] = []
+
+    threshold: Amount | None = None
+    allow_errors: Count = 0
+    shared_only: bool = False
+    strict: bool = False
+
+    model: str | None = None
+
+
+_DEFAULTS = msgspec.structs.asdict(Settings())
+
+
+def resolve(given: Mapping[str, Any]) -> Settings:
+    """Lay the given values, where they are not None, over the environment and the config file."""
+    flags = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in given.items() if v is not None}
+    merged: dict[str, Any] = {}
+    for origin, layer in (_config_file(), ("the RAGWHY_* variables", _environment()), ("the options", flags)):
+        for key, value in layer.items():
+            name = key.replace("-", "_")
+            value = _check(name, value, origin)
+            merged[name] = merged.get(name, {}) | value if isinstance(value, dict) else value
+    return Settings(**merged)
+
+
+def _check(name: str, value: Any, origin: str) -> Any:
+    if name not in _DEFAULTS:
+        close = difflib.get_close_matches(name, _DEFAULTS, 1)
+        hint = f"Did you mean '{close[0]}'?" if close else f"The settings are: {', '.join(_DEFAULTS)}."
+        raise SettingsError(f"Unknown setting '{name}' in {origin}. {hint}")
+    default = _DEFAULTS[name]
+    if isinstance(value, str) and isinstance(default, list | dict):
+        value = [item.strip() for item in value.split(",")]
+    if isinstance(value, list) and isinstance(default, dict):
+        if not all("=" in str(item) for item in value):
+            raise SettingsError(f"'{name}' in {origin} takes NAME=VALUE.")
+        value = dict(str(item).rsplit("=", 1) for item in value)
+    try:
+        return getattr(msgspec.convert({name: value}, Settings, strict=False), name)
+    except msgspec.ValidationError as error:
+        raise SettingsError(f"Bad value for '{name}' in {origin}: {str(error).partition(' - at')[0]}.") from None
+
+
+def _environment() -> dict[str, str]:
+    return {key.removeprefix(PREFIX).lower(): v for key, v in os.environ.items() if key.startswith(PREFIX) and v}
+
+
+def _config_file() -> tuple[str, dict[str, Any]]:
+    """The nearest config, from the working folder up to the repository's root."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        for path in (folder / "ragwhy.toml", folder / "pyproject.toml"):
+            if not path.is_file():
+                continue
+            try:
+                table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            except (OSError, ValueError) as error:
+                raise SettingsError(f"Cannot read {path}: {error}") from None
+            config = table.get("tool", {}).get("ragwhy", table if path.name == "ragwhy.toml" else None)
+            if config is not None:
+                if isinstance(config.get("golden"), str):
+                    config["golden"] = str(folder / config["golden"])
+                return str(path), config
+        if (folder / ".git").exists():
+            break
+    return "", {}

@@ -1,0 +1,104 @@
+"""Terms, sentences and word weights for text in any script, with no dictionary or language setting."""
+
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+
+import regex
+
+Terms = frozenset[str]
+
+_IDEOGRAPH = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
+_ABUGIDA = r"[[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]--\p{N}]"
+UNSPACED = f"[{_IDEOGRAPH}{_ABUGIDA}]"
+LETTER = rf"[[\p{{L}}\p{{M}}]--{UNSPACED}]"
+STOPS = ".!?。！？．؟۔।॥።။។"
+
+# The first letters of a word stand in for its stem, which works across languages that inflect at the end.
+_STEM = regex.compile(
+    rf"(\d+|\p{{Hangul}}{{1,2}}|{LETTER}{{1,4}})(?:(?<!\d){LETTER}*)?",
+    regex.V1,
+)
+_DIGIT_SEPARATOR = regex.compile(r"(?<=\d)[.,](?=\d)")
+_GRAMS = ((regex.compile(f"{_IDEOGRAPH}+", regex.V1), 2), (regex.compile(f"{_ABUGIDA}+", regex.V1), 3))
+_WORD = regex.compile(rf"\d+|{LETTER}+|{_IDEOGRAPH}|{_ABUGIDA}{{1,4}}", regex.V1)
+_SENTENCE_BREAK = regex.compile(
+    rf"(?<=[{STOPS}:][\"'”’»)*_]*)\s+|(?<=[。！？：])|\s*\n\s*|(?<={_ABUGIDA}) +(?={_ABUGIDA})", regex.V1
+)
+
+
+def fold(text: str) -> str:
+    """Drop the differences of case and character form that readers do not notice."""
+    if text.isascii():
+        return text.lower()
+    # Turkish has four i's, which casefold alone leaves as three.
+    return unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i").replace("ı", "i")
+
+
+def squash(text: str) -> str:
+    return " ".join(text.split())
+
+
+def clip(text: str, width: int) -> str:
+    text = squash(text[: width * 4])
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def words(text: str) -> list[str]:
+    """Words in order; scripts without spaces are cut into pieces of about a word's size."""
+    return _WORD.findall(fold(text))
+
+
+def sentences(text: str) -> list[str]:
+    return [part for part in _SENTENCE_BREAK.split(text) if part]
+
+
+@lru_cache(maxsize=8192)
+def terms(text: str) -> Terms:
+    """Numbers and word stems, and character n-grams where a script has no spaces."""
+    text = _DIGIT_SEPARATOR.sub("", fold(text))
+    found = _STEM.findall(text)
+    if not text.isascii():
+        for script, size in _GRAMS:
+            for stretch in script.findall(text):
+                found += [stretch[i : i + size] for i in range(max(1, len(stretch) - size + 1))]
+    return frozenset(found)
+
+
+def without(wanted: Terms, texts: Iterable[str]) -> Terms:
+    """The wanted terms that none of the texts holds."""
+    return wanted.difference(*map(terms, texts))
+
+
+class Rarity(dict[str, float]):
+    """Weights from 0 to 1: a term that is rare in the golden set, and not short, says the most."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        distinct = set(texts)
+        self._texts = len(distinct) + 1
+        self._counts = Counter(term for text in distinct for term in terms(text))
+
+    def __missing__(self, term: str) -> float:
+        rarity = math.log(self._texts / (self._counts[term] + 0.5)) / math.log(self._texts / 0.5)
+        self[term] = weight = rarity**2 * _size(term)
+        return weight
+
+    def total(self, found: Iterable[str]) -> float:
+        # fsum, so that the order in which a set is walked cannot change a score.
+        return math.fsum(map(self.__getitem__, found))
+
+    def share(self, wanted: Terms, texts: Iterable[str]) -> float:
+        """How much of the wanted terms' weight the texts hold; NaN when nothing is wanted."""
+        return 1 - self.total(without(wanted, texts)) / self.total(wanted) if wanted else math.nan
+
+
+def _size(term: str) -> float:
+    """Roughly how much of a content word a term is."""
+    for script, size in _GRAMS:
+        if script.match(term):
+            return 0.5 if size == 2 else 0.25
+    if term.isdigit() or term >= "\uac00":  # a Hangul stem is two syllables
+        return 1.0
+    return (len(term) / 4) ** 2
