@@ -33,3 +33,4 @@ class Run(Struct, omit_defaults=True):
     commit: str | None = None
     settings: dict[str, Any] = {}
     evaluators: dict[str, str] = {}  # score name -> who made it, where the file says
+    means: dict[str, float] = {}  # of a run that kept no rows, only each metric's mean

@@ -76,18 +76,20 @@ class _Habits:
     def __init__(self, rows: Sequence[Row], split: list[list[Sentence]]) -> None:
         said: defaultdict[Terms, set[str]] = defaultdict(set)
         used: defaultdict[str, set[str]] = defaultdict(set)
-        quoted: set[Terms] = set()
+        content: set[Terms] = set()
+        foreign: Counter[Terms] = Counter()  # positive when over a quarter of its terms come from no passage
         for row, parts in zip(rows, split, strict=True):
             for part in parts:
                 if not part.loose and len(part.terms) > 5:
-                    quoted.add(part.terms)  # it came from a passage, so it is content wherever else it appears
+                    content.add(part.terms)  # it came from a passage, so it is content wherever else it appears
                 said[part.terms].add(row.question)
+                foreign[part.terms] += 4 * len(part.loose) - len(part.terms)
                 if row.contexts is not None:
                     for term in part.loose:
                         used[term].add(row.question)
         size = len({row.question for row in rows})
-        loose = {part.terms for parts in split for part in parts if part.loose and not _has_number(part.loose)}
-        self.sentences = {found for found in loose - quoted if len(said[found]) >= max(2, size / 100)}
+        content |= {part.terms for parts in split for part in parts if _has_number(part.loose)}
+        self.sentences = {found for found in (+foreign).keys() - content if len(said[found]) >= max(2, size / 100)}
         self.words = frozenset(t for t, where in used.items() if len(where) >= max(3, size / 30) and not t.isdigit())
         # A short answer such as "Yes" recurs too, but the references say it as well.
         self.sentences -= {
