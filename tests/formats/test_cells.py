@@ -99,3 +99,9 @@ def test_a_bad_cell_is_located(rows, column, cell, message):
 def test_equal_passages_are_stored_once(rows):
     first, second = rows(*[{"question": "q", "contexts": ["the same passage"]}] * 2)
     assert first.contexts[0] is second.contexts[0]
+
+
+@pytest.mark.parametrize("column", ["latency", "latency_ms"])
+@pytest.mark.parametrize(("cell", "seconds"), [("1250 ms", 1.25), ("1.2s", 1.2), ("1,5 Sec", 1.5), ("2 min", 120)])
+def test_a_latency_may_carry_its_unit(rows, column, cell, seconds):
+    assert rows({"question": "q", column: cell})[0].latency == seconds

@@ -134,3 +134,19 @@ def test_a_damaged_file_raises_nothing_but_input_error(read, name, text, at, dam
     except InputError:
         return
     assert run.rows
+
+
+@pytest.mark.parametrize(
+    "golden",
+    [
+        [{"question": "q", "expected_doc": 7}],
+        {"query": "q", "relevant_ids": ["7"]},
+        {"id": "set-1", "version": 2, "questions": [{"query": "q", "relevant_ids": [7]}]},
+    ],
+)
+def test_a_hand_kept_golden_set_is_read(read, golden):
+    assert read(json.dumps(golden), "golden.json").rows == [Row("q", relevant_ids={"7": 1})]
+
+
+def test_the_stated_nesting_is_read(read):
+    assert read('{"question": "q", "extra": ' + "[" * 500 + "]" * 500 + "}", "run.json").rows == [Row("q")]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePath
 
 from ragwhy.errors import InputError
-from ragwhy.formats import delimited, json_rows
+from ragwhy.formats import beir, delimited, json_rows, trec, xlsx
 from ragwhy.formats.columns import Columns
 from ragwhy.formats.rows import build_rows
 from ragwhy.formats.source import Document, Source
@@ -30,7 +30,7 @@ def load(path: str | os.PathLike[str], columns: Mapping[str, str] | None = None)
     names = Columns(columns or {})
     source = Source.read(os.fspath(path))
     try:
-        document = _reader_for(source)(source, names)
+        document = beir.regroup(source.path, _reader_for(source)(source, names))
         rows = build_rows(source.path, document, names)
     except RecursionError:
         raise InputError(f"{source.path}: lists or objects are nested too deep") from None
@@ -38,6 +38,10 @@ def load(path: str | os.PathLike[str], columns: Mapping[str, str] | None = None)
 
 
 def _reader_for(source: Source) -> Reader:
+    if xlsx.recognises(source):
+        return xlsx.read
+    if trec.recognises(source):
+        return trec.read
     if reader := READERS.get(PurePath(source.path).suffix.lower()):
         return reader
     # A pipe or a .txt file has no telling suffix.

@@ -38,6 +38,10 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
+def score_name(name: str) -> str:
+    return "_".join(name.lower().split())
+
+
 _KNOWN = {key(name): (field, rank) for field, names in NAMES.items() for rank, name in enumerate(names.split())}
 
 
@@ -55,11 +59,15 @@ class Columns:
                 raise InputError(f"--map {field}={column}: no field is named {field!r}; use one of {', '.join(NAMES)}")
         self.chosen = chosen
 
-    def count_known(self, cells: Iterable[str]) -> int:
-        """How many of the cells name a field; zero unless one of them could identify a question."""
+    def known(self, cells: Iterable[str]) -> set[str]:
+        """The fields that the cells name."""
         chosen = {key(column): field for field, column in self.chosen.items()}
         keys = {key(cell) for cell in cells if len(cell) < 200}
-        fields = {chosen.get(name) or _KNOWN[name][0] for name in keys if name in chosen or name in _KNOWN}
+        return {chosen.get(name) or _KNOWN[name][0] for name in keys if name in chosen or name in _KNOWN}
+
+    def count_known(self, cells: Iterable[str]) -> int:
+        """How many of the cells name a field; zero unless one of them could identify a question."""
+        fields = self.known(cells)
         return len(fields) if fields & {"question", "id"} or len(fields) > 1 else 0
 
     def layout(self, path: str, names: Collection[str]) -> Layout:
@@ -72,7 +80,7 @@ class Columns:
                 continue
             if known := _KNOWN.get(key(name)):
                 rivals.setdefault(known[0], []).append((known[1], name))
-            elif (twin := others.setdefault("_".join(name.lower().split()), name)) != name:
+            elif (twin := others.setdefault(score_name(name), name)) != name:
                 raise InputError(f"{path}: the columns {twin!r} and {name!r} have one name; rename or remove one")
         for field, ranked in rivals.items():
             if field not in self.chosen:

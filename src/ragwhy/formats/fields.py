@@ -61,8 +61,7 @@ class Fields:
         return [self.seen_passages.setdefault(text, text) for text in texts]
 
     def _latency(self, per_second: int, row: Row, value: Any) -> None:
-        latency = scalars.number(value, self.decimal_comma)
-        row.latency = None if latency is None else latency / per_second
+        row.latency = scalars.seconds(value, per_second, self.decimal_comma)
 
     def _scores(self, row: Row, value: Any) -> None:
         for name, score in lists.named(value).items():

@@ -1,4 +1,4 @@
-"""JSON and JSONL: a stream of row objects, an array of them, or a saved run."""
+"""JSON and JSONL: a stream of row objects, or one value that holds a whole run."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from ragwhy.errors import InputError
+from ragwhy.formats import frames, means, tools
 from ragwhy.formats.columns import Columns
 from ragwhy.formats.source import Document, Record, Source, check_row_count
 
@@ -28,12 +29,36 @@ def read(source: Source, columns: Columns) -> Document:
     check_row_count(source.path, source.text.count("\n{"))  # before the slow work
     values = _values(source)
     first = list(islice(values, 2))
-    match first:
-        case [(_, list(rows))]:
+    whole = _whole_file(source, first[0][1], columns) if len(first) == 1 else None
+    return whole or Document(_records(source, chain(first, values)))
+
+
+def _whole_file(source: Source, value: Any, columns: Columns) -> Document | None:
+    """What a file of one JSON value holds, unless that value is a single row."""
+    if document := tools.convert(value, source):
+        return document
+    match value:
+        case list(rows):
             return Document(_array_records(source, rows))
-        case [(_, {"rows": list(rows)} as run)]:
-            return Document(_array_records(source, rows), _about(source, run))
-    return Document(_records(source, chain(first, values)))
+        case {"rows": [_, *_] as rows}:
+            return Document(_array_records(source, list(rows)), _about(source, value))
+        case dict():
+            if (table := frames.rows(source.path, value, columns) or _wrapped_rows(value, columns)) is not None:
+                return Document(_array_records(source, table))
+            if found := means.read(source.path, value, columns):
+                return Document([], {**_about(source, value), "means": found})
+            if [] in (value.get("rows"), value.get("data")):
+                return Document([])
+    return None
+
+
+def _wrapped_rows(value: dict[str, Any], columns: Columns) -> list[Any] | None:
+    """The one list of rows in an object such as {"version": 2, "questions": [...]}."""
+    if columns.known(value) & {"question", "answer", "contexts"}:  # a row, whose passages may have ids
+        return None
+    lists = [part for part in value.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
+    tables = [part for part in lists if columns.count_known(part[0])]
+    return tables[0] if len(tables) == 1 else None
 
 
 def _values(source: Source) -> Iterator[tuple[str, Any]]:
@@ -81,7 +106,8 @@ def _array_records(source: Source, rows: list[Any]) -> Iterator[Record]:
 def _records(source: Source, values: Iterable[tuple[str, Any]]) -> Iterator[Record]:
     for where, value in values:
         if not isinstance(value, dict):
-            raise InputError(f'{source.path}, {where}: a row must be an object, such as {{"question": "..."}}')
+            hint = '; pandas leaves the column names out with orient="values"' if isinstance(value, list) else ""
+            raise InputError(f'{source.path}, {where}: a row must be an object, such as {{"question": "..."}}{hint}')
         yield where, value
 
 

@@ -26,7 +26,7 @@ def build_rows(path: str, document: Document, columns: Columns) -> list[Row]:
     for count, (where, record) in enumerate(document.records, 1):
         check_row_count(path, count)
         builder.add(where, record)
-    return builder.finish()
+    return [] if not builder.rows and document.about.get("means") else builder.finish()
 
 
 def _says_anything(row: Row) -> bool:
@@ -88,7 +88,10 @@ class _Builder:
         found = dict.fromkeys(name for names in self.plans for name in names)
         self.columns.check(self.path, found)
         if not self.recorded & {"question", "id"}:
-            raise InputError(f"{self.path}: no question column; {describe(found)}. Name it with --map question=COLUMN")
+            raise InputError(
+                f"{self.path}: no question column; {describe(found)}. Rows pair by question or id, never by position: "
+                "save one with each row, or name it with --map question=COLUMN"
+            )
         if self.first_unasked:
             raise InputError(f"{self.path}, {self.first_unasked}: the row has no question and no id")
 

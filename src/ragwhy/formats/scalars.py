@@ -13,6 +13,12 @@ _PLAIN = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf|infinity
 _THOUSANDS_OR_FRACTION = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _COMMA_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _POINT_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+,\d+")
+_UNITS_PER_SECOND = {
+    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1000),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 1 / 60),
+}
+_UNIT = re.compile(rf"(?<=[\d\s])({'|'.join(_UNITS_PER_SECOND)})\.?\s*+$")
 
 
 class NotANumber(ValueError):
@@ -97,6 +103,14 @@ def number(value: Any, decimal_comma: bool = False) -> float | None:
     if not _PLAIN.fullmatch(digits):
         raise NotANumber(f"expected a number, found {brief(value)}")
     return number(float(digits) / scale)
+
+
+def seconds(value: Any, per_second: float, decimal_comma: bool) -> float | None:
+    """A duration. A unit in the cell, as in "1250 ms", outranks the column's `per_second`."""
+    if isinstance(value, str) and (unit := _UNIT.search(value.lower())):
+        value, per_second = value[: unit.start()], _UNITS_PER_SECOND[unit[1]]
+    amount = number(value, decimal_comma)
+    return None if amount is None else amount / per_second
 
 
 def _without_commas(digits: str) -> str:

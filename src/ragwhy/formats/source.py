@@ -1,6 +1,7 @@
 """What a format's reader is given, and what it gives back."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,14 @@ from ragwhy.errors import InputError
 MAX_BYTES = 2 * 1024**3
 MAX_ROWS = 1_000_000
 
+_LINE = re.compile(r".*\n|.+")  # str.splitlines would also break at U+2028 and form feeds
+
 Record = tuple[str, dict[str, Any]]  # where it is ("line 7"), and its cells by column name
+
+
+def check_size(path: str, size: int, what: str = "the file") -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{path}: {what} is over the limit of 2 GB; split it")
 
 
 def check_row_count(path: str, count: int) -> None:
@@ -22,7 +30,7 @@ def check_row_count(path: str, count: int) -> None:
 @dataclass
 class Document:
     records: Iterable[Record]
-    about: dict[str, Any] = field(default_factory=dict)  # Run's label, commit, settings and evaluators
+    about: dict[str, Any] = field(default_factory=dict)  # Run's label, commit, settings, evaluators and means
     decimal_comma: bool = False  # whether the file writes fractions as 0,5
 
 
@@ -35,8 +43,7 @@ class Source:
     def read(cls, path: str) -> Self:
         file = Path(path)
         try:
-            if file.stat().st_size > MAX_BYTES:
-                raise InputError(f"{path}: the file is over the limit of 2 GB; split it")
+            check_size(path, file.stat().st_size)
             return cls(path, file.read_bytes())
         except OSError as error:
             raise InputError(f"{path}: cannot read the file: {error.strerror}") from None
@@ -46,7 +53,7 @@ class Source:
     @cached_property
     def text(self) -> str:
         """The text, with every line ending in a line feed."""
-        advice = "not UTF-8 text; save the file as UTF-8 CSV, JSON or JSONL"
+        advice = "not UTF-8 text; save the file as UTF-8 CSV, JSON or JSONL, or as xlsx"
         try:
             text = self.data.decode("utf-8-sig")
         except UnicodeDecodeError as error:
@@ -56,6 +63,9 @@ class Source:
         if not text or text.isspace():
             raise InputError(f"{self.path}: the file is empty")
         return text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def lines(self) -> Iterator[str]:
+        return (found[0] for found in _LINE.finditer(self.text))
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {line}: {problem}")

@@ -1,0 +1,53 @@
+"""A table held in one JSON object, as pandas and `datasets` write RAGAS results."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ragwhy.errors import InputError
+from ragwhy.formats.columns import Columns
+from ragwhy.formats.source import check_row_count
+
+
+def rows(path: str, frame: dict[str, Any], columns: Columns) -> list[Any] | None:
+    """The table's rows, or None if the object is not a table."""
+    match frame:
+        case {"schema": {"fields": _}, "data": list(records)}:
+            return records
+        case {"columns": list(names), "data": list(data)}:
+            records = [_record(path, number, names, cells) for number, cells in enumerate(data, 1)]
+            index = frame.get("index")
+            return _with_index(records, index, columns) if isinstance(index, list) else records
+    parts = list(frame.values())
+    if parts and all(isinstance(part, dict) for part in parts):
+        if columns.count_known(frame):  # column -> index -> cell
+            index = list(dict.fromkeys(label for part in parts for label in part))
+            check_row_count(path, len(index))
+            records = [{name: part.get(label) for name, part in frame.items()} for label in index]
+            return _with_index(records, index, columns)
+        if columns.count_known(parts[0]):  # index -> column -> cell
+            return _with_index(parts, list(frame), columns)
+    if parts and all(isinstance(part, list) for part in parts) and columns.count_known(frame):
+        return _from_lists(path, frame)
+    return None
+
+
+def _record(path: str, number: int, names: list[Any], cells: Any) -> dict[str, Any]:
+    if not isinstance(cells, list) or len(cells) != len(names):
+        raise InputError(f"{path}, row {number}: expected a list of {len(names)} cells, one for each column")
+    return dict(zip(map(str, names), cells, strict=True))
+
+
+def _from_lists(path: str, frame: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    (first, height), *others = ((name, len(cells)) for name, cells in frame.items())
+    check_row_count(path, height)
+    for name, length in others:
+        if length != height:
+            raise InputError(f"{path}: the column {first!r} has {height} values and {name!r} has {length}")
+    return [dict(zip(frame, cells, strict=True)) for cells in zip(*frame.values(), strict=True)]
+
+
+def _with_index(records: list[dict[str, Any]], index: Sequence[Any], columns: Columns) -> list[dict[str, Any]]:
+    """An index of names gives the ids. One of numbers may only count the rows."""
+    if len(index) != len(records) or all(str(label).isdigit() for label in index) or "id" in columns.known(records[0]):
+        return records
+    return [{"id": label, **record} for label, record in zip(index, records, strict=True)]

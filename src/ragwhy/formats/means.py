@@ -1,0 +1,35 @@
+"""A run that kept only each metric's mean, such as {"hit@5": 0.9333, "mrr": 0.5828}."""
+
+from typing import Any
+
+from ragwhy.errors import InputError
+from ragwhy.formats import scalars
+from ragwhy.formats.columns import Columns, score_name
+
+_ABOUT = {"label", "commit", "source", "sha256"}  # a commit may be all digits
+
+
+def read(path: str, value: dict[str, Any], columns: Columns) -> dict[str, float]:
+    """The means; none if the object is a row or holds rows."""
+    if columns.known(value) - {"scores", "latency", "tags"} or any(map(_holds_objects, value.values())):
+        return {}
+    nested = value.get("means") or value.get("metrics")
+    means: dict[str, float] = {}
+    for name, cell in (nested if isinstance(nested, dict) else value).items():
+        if name in _ABOUT:
+            continue
+        try:
+            mean = scalars.number(cell)
+            if mean is None:
+                raise ValueError("the mean is missing; give it or remove the key")
+            if means.setdefault(score_name(scalars.text(name)), mean) != mean:
+                raise ValueError("the metric is given twice")
+        except ValueError as error:
+            # Beside the means, text is a note such as the model's name.
+            if isinstance(nested, dict) or not isinstance(error, scalars.NotANumber):
+                raise InputError(f"{path}, key {name!r}: {error}") from None
+    return means
+
+
+def _holds_objects(part: Any) -> bool:
+    return isinstance(part, list) and any(isinstance(item, dict) for item in part)

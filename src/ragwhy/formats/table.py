@@ -1,0 +1,37 @@
+"""A header and the rows below it, as CSV files and spreadsheets hold them."""
+
+from collections.abc import Iterable, Iterator
+
+from ragwhy.errors import InputError
+from ragwhy.formats.columns import Columns
+from ragwhy.formats.source import Record
+
+HEADER_WITHIN = 20  # filled rows
+
+Line = tuple[int, list[str]]  # its number, its cells
+
+
+def header_likelihood(line: Line, columns: Columns) -> tuple[int, int, int]:
+    """The header is the row that shows the most known names; failing any, the widest first row."""
+    number, cells = line
+    return columns.count_known(cells), -number, len(cells)
+
+
+def records(path: str, unit: str, header: Line, lines: Iterable[Line]) -> Iterator[Record]:
+    """The rows below the header. `unit` is what their numbers count, such as "line"."""
+    header_number, names = header
+    seen = set()
+    for name in filter(None, names):
+        if name in seen:
+            raise InputError(f"{path}, {unit} {header_number}: two columns are named {name!r}; rename or remove one")
+        seen.add(name)
+    width = max(position for position, name in enumerate(names, 1) if name)
+    for number, cells in lines:
+        if number <= header_number or cells == names:  # files joined by `cat` repeat their header
+            continue
+        if len(cells) < width or any(cells[len(names) :]):
+            raise InputError(
+                f"{path}, {unit} {number}: the header has {width} cells and this row has {len(cells)}; "
+                "give every column a cell, and quote cells that hold the separator or a line break"
+            )
+        yield f"{unit} {number}", dict(zip(names, cells, strict=False))
