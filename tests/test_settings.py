@@ -11,7 +11,7 @@ def test_flags_beat_variables_which_beat_the_file(monkeypatch):
     monkeypatch.setenv("RAGWHY_THRESHOLD", "0.2")
     monkeypatch.setenv("RAGWHY_ALLOW_ERRORS", "2")
     settings = resolve({"threshold": 0.3, "strict": None})
-    assert (settings.threshold, settings.allow_errors, settings.strict) == (0.3, 2, True)
+    assert (settings.threshold, settings.allow_errors, settings.strict) == ({"all": 0.3}, 2, True)
 
 
 def test_pyproject_is_found_from_a_subfolder_and_its_paths_are_its_own(tmp_path, monkeypatch):

@@ -10,6 +10,7 @@ from ragwhy.evidence import Case
 from ragwhy.gate import Comparison, Diff, Gate
 from ragwhy.gate.golden import with_golden
 from ragwhy.investigator import Investigation, Trace
+from ragwhy.reports import wording
 from ragwhy.run import Run
 from ragwhy.settings import Settings, resolve
 from ragwhy.tracing import Step, describe, step
@@ -26,13 +27,22 @@ def load(path: PathLike, **options: Any) -> Run:
 
 def regress(baseline: Baseline, head: Source, **options: Any) -> Gate:
     """Decide whether the head is worse than the baseline. Several baselines show how much reruns differ."""
-    settings = resolve(options)
-    return gate.decide(_compare(baseline, head, settings), settings)
+    return _decide(baseline, head, resolve(options))[0]
+
+
+def assert_no_regression(baseline: Baseline, head: Source, **options: Any) -> Gate:
+    """For tests: run the gate, and raise an AssertionError that lists the hurt questions if it fails."""
+    __tracebackhide__ = True  # pytest then points at the caller's line
+    verdict = regress(baseline, head, **options)
+    if not verdict.passed:
+        raise AssertionError(wording.failure(verdict))
+    return verdict
 
 
 def diff(baseline: Baseline, head: Source, *, metric: str | None = None, **options: Any) -> Diff:
     """List the questions that got worse and those that got better, on one metric or on all gated ones."""
-    return gate.diff(_compare(baseline, head, resolve(options)), metric)
+    settings = resolve(options)
+    return gate.diff(gate.compare(*_read_both(baseline, head, settings), settings), metric)
 
 
 def investigate(
@@ -49,11 +59,11 @@ def investigate(
     try:
         with step("investigate", "command") as root:
             with step("gate", "gate"):
-                comparison = _compare(baseline, head, settings)
-                found = Investigation(gate=gate.decide(comparison, settings))
+                verdict, comparison = _decide(baseline, head, settings)
+                found = Investigation(gate=verdict)
             if on_verdict:
                 on_verdict(found.gate)
-            if not found.gate.passed or found.gate.inconclusive:
+            if comparison and (not verdict.passed or verdict.inconclusive):
                 _explain(comparison, found, model)
     finally:
         if trace is not None:
@@ -81,10 +91,18 @@ def _save(found: Investigation | None, root: Step, path: Path) -> None:
             found.notices.append(f"The trace could not be written to {path}: {describe(error)}")
 
 
-def _compare(baseline: Baseline, head: Source, settings: Settings) -> Comparison:
+def _decide(baseline: Baseline, head: Source, settings: Settings) -> tuple[Gate, Comparison | None]:
+    before, after = _read_both(baseline, head, settings)
+    if any(run.means for run in (*before, after)):
+        return gate.decide_on_means(before, after, settings), None
+    comparison = gate.compare(before, after, settings)
+    return gate.decide(comparison, settings), comparison
+
+
+def _read_both(baseline: Baseline, head: Source, settings: Settings) -> tuple[list[Run], Run]:
     baselines = [baseline] if isinstance(baseline, str | os.PathLike | Run) else list(baseline)
     *before, after = _read([*baselines, head], settings)
-    return gate.compare(before, after, settings)
+    return before, after
 
 
 def _read(sources: Sequence[Source], settings: Settings) -> list[Run]:
@@ -92,4 +110,4 @@ def _read(sources: Sequence[Source], settings: Settings) -> list[Run]:
     if settings.golden is None:
         return runs
     golden = formats.load(settings.golden, settings.map)
-    return [with_golden(run, golden) for run in runs]
+    return [with_golden(run, golden) if run.rows else run for run in runs]

@@ -15,6 +15,7 @@ from ragwhy.errors import SettingsError
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Count = Annotated[int, Meta(ge=0)]
 PREFIX = "RAGWHY_"
+ALL = "all"  # stands for every metric, wherever a metric or a stage can be named
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -24,7 +25,13 @@ class Settings(Struct, frozen=True, kw_only=True):
     map: dict[str, str] = {}
     k: list[Annotated[int, Meta(ge=1)]] = []
 
-    threshold: Amount | None = None
+    threshold: dict[str, Amount] = {}
+    floor: dict[str, Amount] = {}
+    gate: list[str] = []
+    ignore: list[str] = []
+    lower_is_better: list[str] = []
+    max_worse: Count | None = None
+    max_latency: Amount | None = None
     allow_errors: Count = 0
     shared_only: bool = False
     strict: bool = False
@@ -55,6 +62,8 @@ def _check(name: str, value: Any, origin: str) -> Any:
     default = _DEFAULTS[name]
     if isinstance(value, str) and isinstance(default, list | dict):
         value = [item.strip() for item in value.split(",")]
+    if name in ("threshold", "floor") and not isinstance(value, dict):
+        value = [v if "=" in str(v) else f"{ALL}={v}" for v in (value if isinstance(value, list) else [value])]
     if isinstance(value, list) and isinstance(default, dict):
         if not all("=" in str(item) for item in value):
             raise SettingsError(f"'{name}' in {origin} takes NAME=VALUE.")

@@ -1,8 +1,9 @@
 """Pairs two runs' scores and decides whether quality fell."""
 
 from ragwhy.gate.comparison import Comparison, compare
+from ragwhy.gate.means import decide_on_means
 from ragwhy.gate.movers import diff
 from ragwhy.gate.results import Diff, Gate, MetricChange, Mover
 from ragwhy.gate.verdict import decide
 
-__all__ = ["Comparison", "Diff", "Gate", "MetricChange", "Mover", "compare", "decide", "diff"]
+__all__ = ["Comparison", "Diff", "Gate", "MetricChange", "Mover", "compare", "decide", "decide_on_means", "diff"]

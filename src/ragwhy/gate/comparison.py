@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ragwhy.errors import CannotCompare
 from ragwhy.gate import pairing
+from ragwhy.gate.limits import configure
 from ragwhy.gate.statistics import Array
 from ragwhy.metrics import Metric, Scored, golden_rarity, score
 from ragwhy.run import Row, Run
@@ -61,6 +62,8 @@ class Comparison(Struct):
 
 def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparison:
     runs = [*baselines, head]
+    if rowless := [run.source for run in runs if not run.rows]:
+        raise CannotCompare(f"{rowless[0]} has no rows, so single questions cannot be compared.")
     _check_evaluators(runs)
     keys = pairing.keys([run.rows for run in runs])
     named = [dict(zip(found, run.rows, strict=True)) for found, run in zip(keys, runs, strict=True)]
@@ -86,7 +89,7 @@ def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparis
         order = sorted((position[key], i) for i, key in enumerate(found) if key in position)
         scored = score([run.rows[i] for _, i in order], rarity, settings.k)
         sides.append(Side(run, scored, np.array([question for question, _ in order], dtype=np.intp)))
-    metrics = {name: metric for side in sides for name, metric in side.scored.metrics.items()}
+    metrics = configure({name: metric for side in sides for name, metric in side.scored.metrics.items()}, settings)
     return Comparison(
         baselines=sides[:-1],
         head=sides[-1],
@@ -108,7 +111,7 @@ def _average(columns: list[Array]) -> Array:
 def _check_evaluators(runs: Sequence[Run]) -> None:
     makers: dict[str, tuple[str, Run]] = {}
     for run in runs:
-        for name in {name for row in run.rows for name in row.scores}:
+        for name in sorted({name for row in run.rows for name, value in row.scores.items() if value is not None}):
             maker = run.evaluators.get(name, "an unnamed evaluator")
             first, other = makers.setdefault(name, (maker, run))
             if maker != first:

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ragwhy.metrics import Stage
+from ragwhy.run import Run
 
 FORMAT_VERSION = 1
 
@@ -18,6 +19,10 @@ class RunInfo(Struct):
     rows: int
     label: str | None = None
     commit: str | None = None
+
+    @classmethod
+    def of(cls, run: Run) -> "RunInfo":
+        return cls(run.source, run.sha256, len(run.rows), run.label, run.commit)
 
 
 class MetricChange(Struct, kw_only=True):
@@ -42,6 +47,9 @@ class MetricChange(Struct, kw_only=True):
     def drop(self) -> float:
         return -self.delta if self.higher_is_better else self.delta
 
+    def fail(self, reason: str) -> None:
+        self.status, self.reason = "fail", reason
+
 
 class Mover(Struct):
     """A question that got better or worse."""
@@ -59,12 +67,12 @@ class Gate(Struct, kw_only=True):
     state: State
     reasons: list[str]  # why it failed
     metrics: list[MetricChange]
-    slices: list[MetricChange]  # the gated metrics within each tag
-    hurt: list[Mover]
+    slices: list[MetricChange] = []  # the gated metrics within each tag
+    hurt: list[Mover] = []
     questions: int
-    new_questions: list[str]
-    skipped_questions: list[str]
-    unmeasured: dict[str, str]  # metric -> the fields that would unlock it
+    new_questions: list[str] = []
+    skipped_questions: list[str] = []
+    unmeasured: dict[str, str] = {}  # metric -> the fields that would unlock it
     notices: list[str]
     baselines: list[RunInfo]
     head: RunInfo

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ragwhy.gate import statistics
 from ragwhy.gate.comparison import Comparison
+from ragwhy.gate.limits import apply_limits, limit_for
 from ragwhy.gate.results import MetricChange
 from ragwhy.gate.statistics import Array
 from ragwhy.metrics import Metric
@@ -16,9 +17,9 @@ from ragwhy.settings import Settings
 
 LEAST_DROP = 0.02
 TOLERANCE = 0.05
-# Together under 5%, and just wide enough for five losses (1 in 32) overall, or six (1 in 64) within a tag.
-ALPHA_OVERALL, ALPHA_TAGS = 0.033, 0.0165
-LEAST_TAG = 6
+ALPHA = 0.01  # spent once on the whole set and once on the tags, which leaves room under 5% for the other rules
+CLEAN_SWEEP = 5  # this many losses and no gain happen by chance once in 32 times
+LEAST_TAG = 7  # fewer changed questions can never reach ALPHA
 NOISE_MARGIN = 2.5  # standard errors of the baselines' own spread
 
 Members = NDArray[np.intp]
@@ -38,20 +39,16 @@ def assess(
         for change in tested
         if not np.isnan(gains[change.name][members]).all()
     ]
-    if settings.threshold is None:
-        _test(tested, gains, {None: everyone}, ALPHA_OVERALL)
-        _test([change for change in slices if change.worse + change.better >= LEAST_TAG], gains, tags, ALPHA_TAGS)
+    by_default = {change.name for change in tested if limit_for(change, settings.threshold) is None}
+    _test([change for change in tested if change.name in by_default], gains, {None: everyone})
+    moving = [change for change in slices if change.name in by_default and change.worse + change.better >= LEAST_TAG]
+    _test(moving, gains, tags)
     for change in tested:
-        if settings.threshold is not None:
-            if change.drop > settings.threshold + 1e-9:
-                fail(change, f"fell by more than the threshold of {settings.threshold:g}")
-        elif change.status != "fail":
+        if change.name in by_default and change.status != "fail":
             _judge_by_size(comparison, change, gains[change.name], settings)
+    for change in overall:
+        apply_limits(change, settings)
     return overall, slices
-
-
-def fail(change: MetricChange, why: str) -> None:
-    change.status, change.reason = "fail", why
 
 
 def _change(
@@ -87,7 +84,6 @@ def _test(
     changes: list[MetricChange],
     gains: Mapping[str, Array],
     groups: Mapping[str | None, Members],
-    alpha: float,
 ) -> None:
     if not any(change.drop >= LEAST_DROP for change in changes):
         return
@@ -102,22 +98,21 @@ def _test(
 
     for change, p_value in zip(changes, statistics.max_t(map(scaled, changes)), strict=True):
         change.p_value = p_value
-        if p_value <= alpha and change.drop >= LEAST_DROP:
-            fail(change, f"a significant drop (p = {max(p_value, 0.001):.3f})")
+        if p_value <= ALPHA and change.drop >= LEAST_DROP:
+            change.fail("worse than chance explains")
 
 
 def _judge_by_size(comparison: Comparison, change: MetricChange, gain: Array, settings: Settings) -> None:
-    tolerance = TOLERANCE + NOISE_MARGIN * _baseline_noise(comparison, change.name)
-    if change.drop <= TOLERANCE + 1e-9:
-        return
-    if not comparison.metrics[change.name].sampled and tolerance == TOLERANCE and change.worse <= 1:
-        return
-    if not comparison.metrics[change.name].sampled and change.drop > tolerance and change.worse > 1:
-        fail(change, f"fell by more than {tolerance:.2f}, over {change.worse} questions")
-        return
-    needed = statistics.questions_to_settle(gain[~np.isnan(gain)])
-    change.status = "fail" if settings.strict else "inconclusive"
-    change.reason = f"could be chance; about {needed} questions would settle it"
+    exact = not comparison.metrics[change.name].sampled
+    noise = NOISE_MARGIN * _baseline_noise(comparison, change.name)
+    if change.worse >= CLEAN_SWEEP and not change.better and change.drop >= LEAST_DROP + noise:
+        change.fail("several questions got worse, and none better")
+    elif exact and change.worse > 1 and change.drop > TOLERANCE + noise + 1e-9:
+        change.fail(f"worse by more than {TOLERANCE + noise:.2f}, on more than one question")
+    elif change.drop > TOLERANCE + 1e-9 and (noise or not exact):
+        needed = statistics.questions_to_settle(gain[~np.isnan(gain)])
+        change.status = "fail" if settings.strict else "inconclusive"
+        change.reason = f"could be chance; about {needed} questions would settle it"
 
 
 def _baseline_noise(comparison: Comparison, name: str) -> float:

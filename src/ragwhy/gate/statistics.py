@@ -65,5 +65,5 @@ def _pool(column: Array) -> Array:
 
 def questions_to_settle(changes: Array) -> int:
     """Roughly how many questions would show a drop of this size as significant four times in five."""
-    needed = (3.1 * np.std(changes) / np.mean(changes)) ** 2  # 2.25 for the corrected test, 0.85 for the power
+    needed = (3.5 * np.std(changes) / np.mean(changes)) ** 2  # 2.65 for the corrected test, 0.85 for the power
     return math.ceil(max(needed, 1.5 * len(changes)) / 10) * 10

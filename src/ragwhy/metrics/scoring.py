@@ -30,6 +30,13 @@ class Scored(Struct):
     defects: list[Defect | None]
 
 
+def describe(name: str) -> Metric:
+    """One of our own metrics, or else what the name of another tool's says about it."""
+    cutoff = name.partition("@")[2]
+    known = (*ranking.metrics([int(cutoff)] if cutoff.isdecimal() else []), *_KEYLESS)
+    return next((metric for metric in known if metric.name == name), None) or imported.describe(name)
+
+
 def golden_rarity(rows: Iterable[Row]) -> Rarity:
     """Word weights from the golden set alone, so that no output of a pipeline can move them."""
     return Rarity(f"{row.question} {row.reference or ''}" for row in rows)

@@ -11,16 +11,24 @@ from ragwhy.text import clip
 
 _STYLES = {"fail": "red", "inconclusive": "yellow", "improved": "green", "ok": ""}
 _COLUMNS = ["baseline", "head", "change", "95% interval", "status"]
-LISTED = 10
+LISTED, TAGS_LISTED, REASONS_LISTED = 10, 30, 3
 
 
 def show_verdict(screen: Screen, gate: Gate) -> None:
     colour = "red" if not gate.passed else "yellow" if gate.inconclusive else "green"
     screen.line((wording.verdict(gate), f"bold {colour}"), "  ", (wording.headline(gate), "bold"))
+    for reason in gate.reasons[:REASONS_LISTED]:
+        screen.line(reason, indent=6)
+    _more(screen, len(gate.reasons) - REASONS_LISTED, indent=6)
     screen.line()
-    screen.table([f"{gate.questions} questions", *_COLUMNS], map(_row, gate.metrics))
+    screen.table([f"{gate.questions} questions" if gate.questions else "", *_COLUMNS], map(_row, gate.metrics))
     for line in wording.unmeasured(gate):
         screen.line((line, "dim"))
+    if slices := wording.worst_slices(gate):
+        screen.line()
+        header = ["tag", "questions", "its worst metric", *_COLUMNS[:3], "status"]
+        screen.table(header, map(_slice_row, slices[:TAGS_LISTED]))
+        _more(screen, len(slices) - TAGS_LISTED)
     for metric in gate.inconclusive:
         screen.line((f"Inconclusive: {metric.name} fell by {metric.drop:.3f}, which {metric.reason}.", "yellow"))
     for notice in gate.notices:
@@ -29,12 +37,6 @@ def show_verdict(screen: Screen, gate: Gate) -> None:
 
 def show_gate(screen: Screen, gate: Gate) -> None:
     show_verdict(screen, gate)
-    if gate.reasons:
-        screen.line()
-        screen.line(("Why it failed", "bold"))
-        for reason in gate.reasons[:LISTED]:
-            screen.line(reason, indent=2)
-        _more(screen, len(gate.reasons) - LISTED)
     _movers(screen, "Got worse", gate.hurt, len(gate.hurt), LISTED)
 
 
@@ -62,7 +64,8 @@ def show_diagnosis(screen: Screen, found: Investigation) -> None:
     for line in (*found.hints, *found.notices):
         screen.line(line)
     investigated = found.causes or found.leads or found.usage
-    screen.line((wording.provenance(found) if investigated else "Nothing to investigate.", "dim"))
+    if investigated or found.gate.passed:
+        screen.line((wording.provenance(found) if investigated else "Nothing to investigate.", "dim"))
 
 
 def _cause(screen: Screen, title: str, cause: Cause, gate: Gate) -> None:
@@ -87,6 +90,11 @@ def _row(metric: MetricChange) -> tuple[list[str], str]:
     return wording.metric_cells(metric), _STYLES[metric.status] if metric.gated else "dim"
 
 
+def _slice_row(change: MetricChange) -> tuple[list[str], str]:
+    name, *figures, _, status = wording.metric_cells(change)
+    return [change.tag or "", str(change.questions), name, *figures, status], _STYLES[change.status]
+
+
 def _movers(screen: Screen, title: str, movers: Sequence[Mover], total: int, limit: int) -> None:
     if not total:
         return
@@ -98,6 +106,6 @@ def _movers(screen: Screen, title: str, movers: Sequence[Mover], total: int, lim
     _more(screen, total - limit)
 
 
-def _more(screen: Screen, count: int) -> None:
+def _more(screen: Screen, count: int, indent: int = 2) -> None:
     if count > 0:
-        screen.line((f"and {count} more", "dim"), indent=2)
+        screen.line((f"and {count} more", "dim"), indent=indent)

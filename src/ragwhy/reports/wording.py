@@ -6,6 +6,7 @@ from ragwhy.evidence import Cause
 from ragwhy.gate import Gate, MetricChange, Mover
 from ragwhy.gate.results import State
 from ragwhy.investigator import Investigation
+from ragwhy.text import clip
 
 _STATES: dict[State, str] = {
     "stable": "no regression",
@@ -38,6 +39,24 @@ def metric_cells(metric: MetricChange) -> list[str]:
 
 def moved(mover: Mover, limit: int = 2) -> str:
     return ", ".join(f"{name} {old:.2f} → {new:.2f}" for name, (old, new) in list(mover.changes.items())[:limit])
+
+
+def failure(gate: Gate, limit: int = 50) -> str:
+    lines = [f"{verdict(gate)}: {headline(gate)}", *(f"  {reason}" for reason in gate.reasons)]
+    if gate.hurt:
+        lines += [
+            f"Got worse ({len(gate.hurt)}):",
+            *(f"  {clip(m.question, 200)!r}  {moved(m)}" for m in gate.hurt[:limit]),
+        ]
+    return "\n".join(lines + [f"  and {len(gate.hurt) - limit} more"] * (len(gate.hurt) > limit))
+
+
+def worst_slices(gate: Gate) -> list[MetricChange]:
+    """For each tag, the metric that fared worst; the worst tag first."""
+    worst: dict[str | None, MetricChange] = {}
+    for change in sorted(gate.slices, key=lambda change: (change.status != "fail", -change.drop)):
+        worst.setdefault(change.tag, change)
+    return list(worst.values())
 
 
 def unmeasured(gate: Gate) -> list[str]:

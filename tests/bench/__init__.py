@@ -1,0 +1,1 @@
+"""Benchmarks. Each module is a command; docs/benchmarks.md has their figures."""
