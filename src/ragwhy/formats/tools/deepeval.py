@@ -1,0 +1,111 @@
+"""DeepEval test runs."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from ragwhy.errors import InputError
+from ragwhy.formats.source import Document
+from ragwhy.formats.tools.marks import Mark, as_merit, cells, evaluators, plain_name
+from ragwhy.formats.tools.shapes import filled, parse, parse_rows
+from ragwhy.secrets import SECRET_NAME, redact
+
+# DeepEval's default name, and pytest's for a parametrised test: test_rag[golden3]
+_NUMBERED = r"test_case_\d+|.*\[.*\d\]"
+
+
+class _Metric(Struct, rename="camel"):
+    name: str
+    score: float | None = None
+    threshold: float | None = None
+    success: bool | None = None
+    reason: str | None = None
+    error: str | None = None
+    evaluation_model: str | None = None
+
+
+class _Case(Struct, rename="camel"):
+    input: str
+    name: str = ""
+    actual_output: str | None = None
+    expected_output: str | None = None
+    retrieval_context: list[Any] | None = None
+    context: list[Any] | None = None
+    completion_time: float | None = None  # runDuration is the time spent on judging
+    tags: list[str] | None = None
+    metrics_data: list[_Metric] | None = None
+
+
+class _TestRun(Struct, rename="camel"):
+    test_cases: Any
+    conversational_test_cases: list[Any] | None = None
+    identifier: str | None = None
+    hyperparameters: dict[str, Any] | None = None
+
+
+def convert(value: object, path: str) -> Document | None:
+    match value:
+        case {"testRunData": run} | ({"testCases": _, "metricsScores": _} as run):
+            return _document(parse(run, _TestRun, path), path)
+        case {"testCases": [{"metricsData": _}, *_]}:
+            return _document(parse(value, _TestRun, path), path)
+    return None
+
+
+def _document(run: _TestRun, path: str) -> Document:
+    if run.conversational_test_cases:
+        raise InputError(f"{path}: conversational test cases cannot be compared; evaluate the single-turn ones apart")
+    cases = parse_rows(run.test_cases, _Case, path)
+    faults = _counting_faults([metric for case in cases.values() for metric in case.metrics_data or ()])
+    marks = {where: [_mark(metric, faults) for metric in case.metrics_data or ()] for where, case in cases.items()}
+    # All the cases of one pytest function bear its name.
+    named = len({case.name for case in cases.values()}) == len(cases)
+    # `context` is meant for the ideal passages, but is often a copy of the retrieved ones.
+    labelled = any(case.retrieval_context not in (None, case.context) for case in cases.values())
+    records = [
+        (
+            where,
+            filled(
+                question=case.input,
+                id=case.name if named and not re.fullmatch(_NUMBERED, case.name) else None,
+                answer=case.actual_output,
+                contexts=case.retrieval_context,
+                reference=case.expected_output,
+                relevant_passages=case.context if labelled else None,
+                tags=case.tags,
+                latency=case.completion_time,
+                **cells(marks[where]),
+            ),
+        )
+        for where, case in cases.items()
+    ]
+    settings = {
+        name: redact(setting) if isinstance(setting, str) else setting
+        for name, setting in (run.hyperparameters or {}).items()
+        if not SECRET_NAME.search(name) and isinstance(setting, str | int | float)
+    }
+    makers = evaluators("deepeval", marks.values())
+    return Document(records, filled(label=run.identifier, settings=settings, evaluators=makers))
+
+
+def _counting_faults(metrics: list[_Metric]) -> set[str]:
+    """The metrics whose threshold is a maximum.
+
+    Hallucination, Bias, Toxicity and Misuse turned round in DeepEval 4.2, and a file does not give its version.
+    """
+    shown, strict = {}, {}
+    for metric in metrics:
+        if metric.score is None or metric.threshold is None or metric.success is None or metric.error:
+            continue
+        strict[metric.name] = metric.threshold == 0  # a maximum in strict mode, where a pass shows no direction
+        if metric.score != metric.threshold:
+            shown[metric.name] = metric.success == (metric.score < metric.threshold)
+    return {name for name, is_maximum in (strict | shown).items() if is_maximum}
+
+
+def _mark(metric: _Metric, faults: set[str]) -> Mark:
+    name = plain_name(metric.name)
+    score = None if metric.error else metric.score
+    reason = metric.error or metric.reason
+    return Mark(name if metric.name in faults else as_merit(name), score, reason, metric.evaluation_model)

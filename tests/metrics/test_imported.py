@@ -1,0 +1,49 @@
+"""The names are those of RAGAS 0.1 to 0.4, DeepEval, promptfoo, RAGChecker and rag-eval-harness, once read."""
+
+import pytest
+
+from ragwhy.metrics.imported import describe
+
+EXACT_RETRIEVAL = """hit@5 hit_rate HitRate@10 recall_at_k recall@5 mrr nDCG@10 map@100 non_llm_context_recall
+id_based_context_recall non_llm_context_precision_with_reference"""
+JUDGED_RETRIEVAL = """context_precision context_recall context_entity_recall context_relevancy context_relevance
+context_utilization nv_context_relevance llm_context_precision_with_reference context_precision_without_reference
+contextual_precision contextual_recall contextual_relevancy contextual_entities_recall_ragas turn_contextual_recall
+claim_recall contextRecall"""
+GENERATION = """faithfulness faithfulness_with_hhem faithful_rate relevance_rate multi_modal_faithfulness
+multi_modal_relevance answer_relevancy answer_correctness answer_similarity answer_accuracy nv_accuracy
+semantic_similarity factual_correctness(mode=f1) factual_correctness(mode=recall) nv_response_groundedness
+response_groundedness bleu_score chrf_score rouge_score(mode=fmeasure) exact_match string_present
+non_llm_string_similarity summary_score coherence conciseness correctness agent_goal_accuracy tool_call_accuracy
+tool_call_f1 topic_adherence(mode=f1) data_compare_score llm_sql_equivalence_with_reference sql_semantic_equivalence
+quoted_spans_alignment domain_specific_rubrics instance_rubrics labelled_rubrics_score rubrics_score_with_reference
+citation_faithfulness tone_geval tone_dag ragas summarization prompt_alignment json_correctness pattern_match
+pii_leakage role_violation non_advice task_completion no_hallucination no_bias no_toxicity no_misuse
+hallucination_free answer_relevance context_faithfulness conversation_relevance factuality g_eval llm_rubric
+model_graded_closedqa similar bleu gleu meteor rouge_n assertions_passed overall_precision overall_recall overall_f1
+generator_context_utilization"""
+FAULTS = """hallucination Hallucination bias toxicity misuse harmfulness maliciousness self_knowledge noise_sensitivity
+noise_sensitivity(mode=irrelevant) noise_sensitivity_relevant noise_sensitivity_in_irrelevant"""
+SHOWN = """precision@5 id_based_context_precision page total_tokens cost temperature score precision recall
+faithfulness_threshold faithfulness_std retrieval_time_ms retrieval_k retrieval_top_k retrieval_score
+plan_quality voice_naturalness"""
+
+
+@pytest.mark.parametrize(
+    ("name", "stage", "sampled", "higher"),
+    [
+        *((name, "retrieval", False, True) for name in EXACT_RETRIEVAL.split()),
+        *((name, "retrieval", True, True) for name in JUDGED_RETRIEVAL.split()),
+        *((name, "generation", True, True) for name in GENERATION.split()),
+        *((name, "generation", True, False) for name in FAULTS.split()),
+    ],
+)
+def test_a_known_score_is_gated_in_its_stage_and_direction(name, stage, sampled, higher):
+    metric = describe(name)
+    assert (metric.name, metric.gated, metric.imported) == (name, True, True)
+    assert (metric.stage, metric.sampled, metric.higher_is_better) == (stage, sampled, higher)
+
+
+@pytest.mark.parametrize("name", SHOWN.split())
+def test_any_other_column_is_not_gated(name):
+    assert not describe(name).gated
