@@ -105,3 +105,8 @@ def test_equal_passages_are_stored_once(rows):
 @pytest.mark.parametrize(("cell", "seconds"), [("1250 ms", 1.25), ("1.2s", 1.2), ("1,5 Sec", 1.5), ("2 min", 120)])
 def test_a_latency_may_carry_its_unit(rows, column, cell, seconds):
     assert rows({"question": "q", column: cell})[0].latency == seconds
+
+
+@pytest.mark.parametrize("cell", ["1\u00a0250", "1 250,0", "１２５０．０"])
+def test_a_number_may_be_spaced_or_full_width(rows, cell):
+    assert rows({"question": "q", "latency_ms": cell})[0].latency == 1.25

@@ -63,3 +63,10 @@ def test_a_cut_workbook_or_another_zip_is_refused(read):
     for data in (workbook(Set=TABLE)[:-99], other.getvalue()):
         with pytest.raises(InputError, match="not a readable xlsx"):
             read(data)
+
+
+def test_among_decimal_commas_a_typed_point_is_ambiguous_and_a_stored_number_is_not(read):
+    table = [["question", "recall", "latency"], ["q", "0,5", 1.234]]
+    assert read(workbook(Set=table)).rows == [Row("q", latency=1.234, scores={"recall": 0.5})]
+    with pytest.raises(InputError, match="ambiguous"):
+        read(workbook(Set=[*table, ["r", "0,5", "1.250"]]))

@@ -48,6 +48,7 @@ def _from_lists(path: str, frame: dict[str, list[Any]]) -> list[dict[str, Any]]:
 
 def _with_index(records: list[dict[str, Any]], index: Sequence[Any], columns: Columns) -> list[dict[str, Any]]:
     """An index of names gives the ids. One of numbers may only count the rows."""
-    if len(index) != len(records) or all(str(label).isdigit() for label in index) or "id" in columns.known(records[0]):
+    has_ids = any("id" in columns.known(record) for record in records[:1])
+    if has_ids or len(index) != len(records) or any(str(label).isdigit() for label in index):
         return records
     return [{"id": label, **record} for label, record in zip(index, records, strict=True)]

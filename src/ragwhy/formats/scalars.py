@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from reprlib import repr as brief
 from typing import Any
 
@@ -11,6 +12,7 @@ _FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no":
 _WHOLE = re.compile(r"(-?\d+)\.0?")
 _PLAIN = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf|infinity)", re.IGNORECASE)
 _THOUSANDS_OR_FRACTION = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUP_SPACE = re.compile(r" (?<=\d )(?=\d{3}(?!\d))")
 _COMMA_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _POINT_GROUPS = re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+,\d+")
 _UNITS_PER_SECOND = {
@@ -90,7 +92,7 @@ def number(value: Any, decimal_comma: bool = False) -> float | None:
         return None
     if type(value) not in (int, str):
         raise NotANumber(f"expected a number, found {brief(value)}")
-    digits = str(value).strip().replace("−", "-")
+    digits = _GROUP_SPACE.sub("", unicodedata.normalize("NFKC", str(value))).strip().replace("−", "-")
     scale = 100 if digits.endswith("%") else 1
     digits = digits.removesuffix("%").rstrip()
     if ("." if decimal_comma else ",") in digits and _THOUSANDS_OR_FRACTION.fullmatch(digits):

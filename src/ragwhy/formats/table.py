@@ -1,6 +1,7 @@
 """A header and the rows below it, as CSV files and spreadsheets hold them."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from ragwhy.errors import InputError
 from ragwhy.formats.columns import Columns
@@ -8,18 +9,18 @@ from ragwhy.formats.source import Record
 
 HEADER_WITHIN = 20  # filled rows
 
-Line = tuple[int, list[str]]  # its number, its cells
+Line = tuple[int, list[Any]]  # its number, its cells
 
 
 def header_likelihood(line: Line, columns: Columns) -> tuple[int, int, int]:
     """The header is the row that shows the most known names; failing any, the widest first row."""
     number, cells = line
-    return columns.count_known(cells), -number, len(cells)
+    return columns.count_known(map(str, cells)), -number, len(cells)
 
 
 def records(path: str, unit: str, header: Line, lines: Iterable[Line]) -> Iterator[Record]:
     """The rows below the header. `unit` is what their numbers count, such as "line"."""
-    header_number, names = header
+    header_number, names = header[0], list(map(str, header[1]))
     seen = set()
     for name in filter(None, names):
         if name in seen:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MAX_CELLS = 50_000_000
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*+(?<!/)>(?!</)')
+_COMMA_FRACTION = re.compile(r"-?0,\d+")
 
 
 def recognises(source: Source) -> bool:
@@ -33,7 +34,7 @@ def read(source: Source, columns: Columns) -> Document:
     }
     if not headers:
         raise InputError(f"{source.path}: the file is empty")
-    known = {sheet: columns.count_known(names) for sheet, (_, names) in headers.items()}
+    known = {sheet: columns.count_known(map(str, names)) for sheet, (_, names) in headers.items()}
     sheet = max(known, key=known.__getitem__)
     # A sheet of notes may mention one column's name. Two real tables may be two runs, so they are not joined.
     rivals = [other.name for other, count in known.items() if count > 1 or count == known[sheet] == 1]
@@ -44,7 +45,11 @@ def read(source: Source, columns: Columns) -> Document:
         )
     header = headers[sheet]
     check_row_count(source.path, (sheet.end or (0, 0))[0] + 1 - header[0])
-    return Document(table.records(source.path, f"sheet {sheet.name!r}, row", header, _lines(sheet)))
+    lines = list(_lines(sheet))
+    decimal_comma = any(_COMMA_FRACTION.fullmatch(str(cell)) for _, cells in lines for cell in cells)  # typed as text
+    return Document(
+        table.records(source.path, f"sheet {sheet.name!r}, row", header, lines), decimal_comma=decimal_comma
+    )
 
 
 def _visible_sheets(source: Source) -> list["CalamineSheet"]:
@@ -83,17 +88,18 @@ def _column_number(letters: bytes) -> int:
 
 
 def _lines(sheet: "CalamineSheet") -> Iterator[table.Line]:
-    """The filled rows as text. A cell merged down several rows, often a category, belongs to each of them."""
+    """The filled rows. A cell merged down several rows, often a category, belongs to each of them."""
     rows = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     for number, row in enumerate(rows, 1):
-        cells = [_text(value) for value in row]
+        cells = [_cell(value) for value in row]
         if any(cells):
             yield number, cells
 
 
-def _text(value: object) -> str:
-    # A workbook has no integers: the answer 30 is stored as 30.0.
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
+def _cell(value: object) -> str | float:
+    if isinstance(value, float):  # a workbook has no integers: the answer 30 is stored as 30.0
+        return str(int(value)) if value.is_integer() else value
+    return str(value).strip()
