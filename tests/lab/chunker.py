@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import regex
 
@@ -17,6 +17,12 @@ class Chunk:
     document_id: str
     heading: str
     body: str
+    alias: str | None = None  # the id that the store reports, if not the document's
+    score: float = field(default=0.0, compare=False)
+
+    @property
+    def id(self) -> str:
+        return self.alias or self.document_id
 
     @property
     def text(self) -> str:

@@ -12,3 +12,4 @@ class Config:
     seed: int = 0
     max_answer_chars: int | None = None
     cite: bool = False
+    language: str = "en"  # of the reader's own phrases

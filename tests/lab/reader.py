@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from tests.lab.chunker import Chunk
 from tests.lab.config import Config
-from tests.lab.text import sentences, tokenise
+from tests.lab.phrases import PHRASES
+from tests.lab.text import sentences, terms
 
-DECLINE = "I could not find the answer in the documentation."
+DECLINE = PHRASES["en"].decline
 HEADING_WEIGHT = 0.5  # a term that only the heading holds is weaker evidence
 RUNNER_UP = 0.75  # a second sentence must match nearly as well as the first
 
@@ -23,7 +24,7 @@ class Candidate(NamedTuple):
 def read(question: str, passages: Sequence[Chunk], config: Config) -> str:
     candidates = [found for found in _candidates(question, passages) if found.match >= config.min_match]
     if not candidates:
-        return DECLINE
+        return PHRASES[config.language].decline
     # Seeded for each question, so that an answer does not depend on what was asked before it.
     best = _pick(candidates, config.temperature, random.Random(f"{config.seed}:{question}"))
     nearby = [found for found in candidates if found.source == best.source and found.sentence != best.sentence]
@@ -37,12 +38,12 @@ def read(question: str, passages: Sequence[Chunk], config: Config) -> str:
 
 def _candidates(question: str, passages: Sequence[Chunk]) -> list[Candidate]:
     """Every sentence, with the share of the question's terms that it or its heading holds."""
-    asked = set(tokenise(question))
+    asked = terms(question)
     candidates = []
     for passage in passages:
-        in_heading = asked.intersection(tokenise(passage.heading))
+        in_heading = asked & terms(passage.heading)
         for sentence in sentences(passage.body):
-            if held := asked.intersection(tokenise(sentence)):
+            if held := asked & terms(sentence):
                 match = (len(held) + HEADING_WEIGHT * len(in_heading - held)) / len(asked)
                 candidates.append(Candidate(match, sentence, passage))
     return candidates

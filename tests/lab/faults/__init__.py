@@ -1,0 +1,18 @@
+"""Every change that the lab can inject.
+
+Those in held_out/ measure how the probes generalise. Whoever tunes a probe should not read them or their misses.
+"""
+
+import importlib
+import pkgutil
+
+from tests.lab.change import Change
+
+ALL = tuple(
+    change
+    for module in pkgutil.walk_packages(__path__, f"{__name__}.")
+    for change in vars(importlib.import_module(module.name)).values()
+    if isinstance(change, Change)
+)
+TUNING = tuple(change for change in ALL if not change.held_out)
+HELD_OUT = tuple(change for change in ALL if change.held_out)
