@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ragwhy import formats, gate
-from ragwhy.evidence import Case
+from ragwhy.evidence import Case, first_wrong
 from ragwhy.gate import Comparison, Diff, Gate
 from ragwhy.gate.golden import with_golden
 from ragwhy.investigator import Investigation, Trace
@@ -42,7 +42,12 @@ def assert_no_regression(baseline: Baseline, head: Source, **options: Any) -> Ga
 def diff(baseline: Baseline, head: Source, *, metric: str | None = None, **options: Any) -> Diff:
     """List the questions that got worse and those that got better, on one metric or on all gated ones."""
     settings = resolve(options)
-    return gate.diff(gate.compare(*_read_both(baseline, head, settings), settings), metric)
+    comparison = gate.compare(*_read_both(baseline, head, settings), settings)
+    found = gate.diff(comparison, metric)
+    stages = first_wrong(Case(comparison), found.hurt)
+    for mover in found.hurt:
+        mover.stage = stages.get(mover.id)
+    return found
 
 
 def investigate(
@@ -80,7 +85,7 @@ def _explain(comparison: Comparison, found: Investigation, model: str | None) ->
         from ragwhy.investigator.agents import Team
 
         team = Team(model, found)
-    run_to_end(graph.run(graph.Context(Case(comparison, found.gate), found, team)))
+    run_to_end(graph.run(graph.Context(Case(comparison, [*found.gate.metrics, *found.gate.slices]), found, team)))
 
 
 def _save(found: Investigation | None, root: Step, path: Path) -> None:

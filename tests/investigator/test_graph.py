@@ -32,7 +32,7 @@ def test_it_runs_inside_an_event_loop():
 
 
 def test_a_crash_half_way_still_leaves_the_trace(monkeypatch):
-    monkeypatch.setattr("ragwhy.investigator.graph.attribute", lambda case: 1 / 0)
+    monkeypatch.setattr("ragwhy.investigator.graph.attribute", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         ragwhy.investigate(BASELINE, HEAD, trace="trace.json")
     trace = json.loads(Path("trace.json").read_bytes())

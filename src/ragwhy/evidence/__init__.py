@@ -3,5 +3,6 @@
 from ragwhy.evidence.attribution import attribute
 from ragwhy.evidence.case import Case
 from ragwhy.evidence.results import Cause, Change, Confidence, Evidence, Example, Kind
+from ragwhy.evidence.stages import first_wrong
 
-__all__ = ["Case", "Cause", "Change", "Confidence", "Evidence", "Example", "Kind", "attribute"]
+__all__ = ["Case", "Cause", "Change", "Confidence", "Evidence", "Example", "Kind", "attribute", "first_wrong"]

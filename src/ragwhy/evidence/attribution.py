@@ -1,59 +1,145 @@
 """Decides which findings are causes, which are their symptoms, and which merely shipped beside them."""
 
-from ragwhy.evidence.case import MATERIAL, Case, Pair, strength
-from ragwhy.evidence.finding import Finding, count
-from ragwhy.evidence.probes import PROBES
-from ragwhy.evidence.results import Cause, Change, Evidence
+from collections.abc import Sequence
+
+from ragwhy.evidence import bystanders
+from ragwhy.evidence.case import Case, Pair
+from ragwhy.evidence.finding import Finding, count, example
+from ragwhy.evidence.harm import Harm, weigh
+from ragwhy.evidence.probes import PROBES, RESIDUAL
+from ragwhy.evidence.results import Cause, Change, Confidence, Evidence, Rival
+from ragwhy.evidence.stages import first_wrong
+from ragwhy.gate import Mover
 from ragwhy.metrics import Stage
 
 EXAMPLES = 3
-SIGNIFICANT = 1.7
+SECOND_CAUSE = 3.0  # the strength that a stage's second cause needs
+DOUBT = 1.5  # from this strength, a finding that is not named still bars high confidence
 
 
-def attribute(case: Case) -> Evidence:
-    found = Evidence(hurt={mover.id: None for mover in case.gate.hurt})
+def attribute(case: Case, hurt: Sequence[Mover]) -> Evidence:
+    weighed: list[Harm] = []
+    named: list[Harm] = []
     for stage, probes in PROBES.items():
-        claimed: set[Pair] = set()
-        for finding in filter(None, (case.once(probe) for probe in probes.values())):
-            if hurt := _harm(case, stage, finding, claimed):
-                found.causes.append(_cause(stage, finding, hurt))
-                found.hurt |= {pair.id: found.hurt.get(pair.id) or stage for pair in hurt}
-                claimed.update(finding.shown)
-            elif stage == "generation" and not all(map(case.held, finding.shown)):
-                found.symptoms.append(Change(stage, finding.kind, finding.summary))
-            elif stage == "retrieval" and claimed.isdisjoint(finding.shown):
-                found.bystanders.append(Change(stage, finding.kind, finding.summary))
-    if not found.causes:
-        worst = max((metric for metric in case.gate.metrics if metric.gated), key=lambda metric: metric.drop)
-        summary = f"{worst.name} fell on {count(worst.worse, 'question')}, in no pattern that a probe knows"
-        fix = "read the hurt questions with `ragwhy diff`."
-        found.causes.append(Cause(stage=worst.stage, kind="other", confidence="low", summary=summary, fix=fix))
+        findings = [finding for probe in probes.values() if (finding := case.once(probe))]
+        if named and stage == "generation":  # a faint sign in the answers is the named cause's doing
+            findings = [finding for finding in findings if finding.signature != "faint"]
+        harms = _weigh_in_turn(case, stage, findings, any(harm.stage == "retrieval" for harm in named))
+        weighed += harms
+        named += _choose(harms)
+    if not named:
+        # Nothing is beyond doubt, so the best sign in a stage that fell is offered as a guess.
+        fallen = {change.stage for change in case.fallen}
+        signs = [harm for harm in weighed if harm.stage in fallen and harm.strength >= 1 and harm.hurt]
+        named = sorted(signs, key=lambda harm: -harm.strength)[:1]
+
+    found = Evidence(hurt=first_wrong(case, hurt))
+    found.causes = [_cause(case, harm, named, weighed) for harm in named] or [_other(case, hurt)]
     found.causes.sort(key=lambda cause: -len(cause.questions))
+    _describe_the_rest(case, found, named, weighed)
+    stages: set[str] = {cause.stage for cause in found.causes}
+    found.hints = [*bystanders.changed_settings(case), *bystanders.missing_fields(case, stages)]
     return found
 
 
-def _harm(case: Case, stage: Stage, finding: Finding, claimed: set[Pair]) -> list[Pair]:
-    """The pairs that a finding hurt, the worst first; none if it did no more harm than chance would."""
-    pairs = [pair for pair in finding.shown if pair not in claimed]
-    if stage == "retrieval":
-        hurt = [pair for pair in pairs if pair.retrieval_loss >= MATERIAL]
-        harmful = strength(pair.retrieval_loss for pair in pairs) >= SIGNIFICANT
-        return sorted(hurt, key=lambda pair: -pair.retrieval_loss) if harmful else []
-    hurt = [pair for pair in pairs if finding.signature == "plain" or case.held(pair)]
-    needed = 0.1 if stage == "pipeline" else SIGNIFICANT
-    harmful = strength([1] * len(hurt) + [-1] * len(finding.cured)) >= needed
-    return sorted(hurt, key=lambda pair: -pair.answer_loss) if harmful else []
+def _weigh_in_turn(case: Case, stage: Stage, findings: list[Finding], retrieval_at_fault: bool) -> list[Harm]:
+    """Each finding is weighed on the pairs that no harmful finding before it has claimed."""
+    claimed: set[Pair] = set()
+    harms = []
+    for finding in sorted(findings, key=lambda finding: finding.signature == "faint"):
+        harms.append(harm := weigh(case, stage, finding, claimed, retrieval_at_fault))
+        if harm.proven:
+            claimed.update(finding.shown)
+    return harms
 
 
-def _cause(stage: Stage, finding: Finding, hurt: list[Pair]) -> Cause:
+def _choose(harms: list[Harm]) -> list[Harm]:
+    """A stage's causes: usually one, and another only if it stands on its own."""
+    proven = [harm for harm in harms if harm.proven]
+    if not proven:
+        return []
+    first = proven[0]
+    for harm in proven[1:]:
+        # A handful of questions with a specific sign do not explain a stage where many more were hurt.
+        outweighs = harm.net > 2.5 * first.net or first.share < 0.35 < harm.share
+        if outweighs and harm.strength > first.strength:
+            first = harm
+    others = [
+        harm
+        for harm in proven
+        if harm is not first
+        and harm.finding.kind not in RESIDUAL
+        and harm.finding.signature != "faint"
+        and harm.strength >= SECOND_CAUSE
+        and harm.net >= 0.5 * first.net
+        and harm.cost >= 0.5 * first.cost
+    ]
+    return [first, *others]
+
+
+def _cause(case: Case, harm: Harm, named: list[Harm], weighed: list[Harm]) -> Cause:
+    finding = harm.finding
+    unnamed = [other for other in weighed if other not in named and other.stage == harm.stage and other.proven]
+    rivals = [other.finding for other in unnamed if other.net >= 0.5 * harm.net]
+    rival = Rival(rivals[0].kind, f"see whether this matters: {rivals[0].summary}") if rivals else finding.rival
     return Cause(
-        stage=stage,
+        stage=harm.stage,
         kind=finding.kind,
-        confidence="medium" if finding.signature == "faint" else "high",
+        confidence=_confidence(harm, rival, named, weighed),
         summary=finding.summary,
         evidence=finding.evidence,
-        examples=[finding.example(pair) for pair in hurt[:EXAMPLES]],
+        examples=[finding.example(pair) for pair in harm.hurt[:EXAMPLES]],
         fix=finding.fix,
-        questions=list(dict.fromkeys(pair.id for pair in hurt)),
-        runner_up=finding.rival,
+        questions=list(dict.fromkeys(pair.id for pair in harm.hurt)),
+        runner_up=rival,
     )
+
+
+def _confidence(harm: Harm, rival: Rival | None, named: list[Harm], weighed: list[Harm]) -> Confidence:
+    if not harm.proven:
+        return "low"
+    at_fault = {other.stage for other in named}
+    loose_end = any(other.stage not in at_fault and other.suspicious(DOUBT) for other in weighed)
+    sure = harm.finding.signature != "faint" and harm.firm and harm.share >= 0.5
+    return "high" if sure and not rival and not loose_end else "medium"
+
+
+def _other(case: Case, hurt: Sequence[Mover]) -> Cause:
+    worst = max(case.fallen, key=lambda change: (change.status == "fail", change.drop))
+    pairs = {pair.id: pair for pair in case.pairs}
+    shown = [(pairs[mover.id], mover.changes.get(worst.name)) for mover in hurt if mover.id in pairs]
+    answers = sum(pair.before.answer != pair.after.answer for pair, _ in shown)
+    passages = sum(pair.old != pair.new for pair, _ in shown)
+    seen = f"Of the {count(len(shown), 'hurt question')}, {passages} got other passages and {answers} another answer."
+    return Cause(
+        stage=worst.stage,
+        kind="other",
+        confidence="low",
+        summary=f"{worst.name} went from {worst.baseline:.3f} to {worst.head:.3f}, in no pattern that a probe knows",
+        evidence=[seen] if shown and (case.answered or case.new_pool) else [],
+        examples=[
+            example(pair, f"{worst.name} {move[0]:.2f} → {move[1]:.2f}", pair.before.answer, pair.after.answer)
+            for pair, move in shown[:EXAMPLES]
+            if move
+        ],
+        fix="read the hurt questions with `ragwhy diff`, beside the change's own diff.",
+        questions=[pair.id for pair, _ in shown],
+    )
+
+
+def _describe_the_rest(case: Case, found: Evidence, named: list[Harm], weighed: list[Harm]) -> None:
+    at_fault = {harm.stage for harm in named}
+    for harm in weighed:
+        finding = harm.finding
+        change = Change(harm.stage, finding.kind, finding.summary)
+        if harm in named or len(finding.shown) < 3:
+            continue
+        if harm.stage == "generation" and "retrieval" in at_fault:
+            downstream = [pair for pair in finding.shown if pair.answer_loss > 0 and not case.held(pair)]
+            if len(downstream) >= max(3, len(finding.shown) / 2, 2 * len(finding.cured)):
+                found.symptoms.append(change)
+        elif harm.stage == "retrieval" and finding.kind not in RESIDUAL and not harm.proven:
+            explained = {pair for other in named if other.stage == harm.stage for pair in other.finding.shown}
+            if finding.kind == "chunking" or (finding.signature != "faint" and explained.isdisjoint(finding.shown)):
+                found.bystanders.append(change)
+    found.bystanders += bystanders.harmless_changes(case)

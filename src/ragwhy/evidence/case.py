@@ -9,18 +9,18 @@ import numpy as np
 from msgspec import Struct, structs
 
 from ragwhy.evidence.twins import Twin, find_twins
-from ragwhy.gate import Comparison, Gate
+from ragwhy.gate import Comparison, MetricChange
 from ragwhy.metrics import Metric, Scored, lexical, score
 from ragwhy.metrics.answers import Reading
 from ragwhy.metrics.defects import Defect
 from ragwhy.metrics.health import RETRIEVED
 from ragwhy.run import Row
-from ragwhy.text import clip, squash, without
+from ragwhy.text import Terms, clip, squash, without
 
 T = TypeVar("T")
 
 LABELS = ("reference", "relevant_ids", "relevant_passages", "answerable")
-MATERIAL = 0.1  # a smaller loss on one question is noise
+MATERIAL = 0.05  # a smaller loss on one question is noise
 
 
 class Pair(Struct, eq=False):
@@ -45,8 +45,9 @@ class Pair(Struct, eq=False):
 
 
 class Case:
-    def __init__(self, comparison: Comparison, gate: Gate) -> None:
-        self.comparison, self.gate, self.rarity = comparison, gate, comparison.rarity
+    def __init__(self, comparison: Comparison, changes: Iterable[MetricChange] = ()) -> None:
+        self.comparison, self.rarity = comparison, comparison.rarity
+        self.fallen = [change for change in changes if change.status in ("fail", "inconclusive")]
         self.baseline, head = comparison.baselines[0].scored, comparison.head.scored
         self.has_text = all(any(row.contexts is not None for row in side.rows) for side in (self.baseline, head))
         partners = _partners(comparison)
@@ -78,7 +79,7 @@ class Case:
         if name not in self.baseline.values or name not in self.head.values:
             return [np.nan] * len(self._partners)
         change = self.baseline.values[name][self._partners] - self.head.values[name]
-        return list((change * self.comparison.metrics[name].sign).tolist())
+        return list((change * self.comparison.metrics[name].sign).round(9).tolist())
 
     @cached_property
     def old_pool(self) -> set[str]:
@@ -94,6 +95,13 @@ class Case:
         if not self.has_text:
             return {}
         return find_twins([(pair.old, pair.new) for pair in self.changed], self.old_pool, self.new_pool)
+
+    def twin(self, pair: Pair, passage: str) -> Twin | None:
+        """The twin that a passage stands in for in this list. A copy beside its original stands in for nothing."""
+        twin = self.twins.get(passage)
+        if twin is None or twin.old in pair.new:
+            return None
+        return twin if twin.replaced or twin.old in pair.old or twin.edit.relation == "damaged" else None
 
     @cached_property
     def documents(self) -> dict[str, str]:
@@ -123,11 +131,13 @@ class Case:
             return True
         if not self.has_text:
             return pair.retrieval_loss < MATERIAL
-        for wanted, slack in ((lexical.evidence_terms(pair.before), 0.1), (pair.said[0].terms, 0.5)):
-            had = wanted - without(wanted, pair.old)
-            if had and self.rarity.share(had, pair.new) < 1 - slack:
-                return False
-        return bool(pair.new)
+        wanted = lexical.evidence_terms(pair.before)
+        return self.covers(wanted, pair.old, pair.new, 0.9) and self.covers(pair.said[0].terms, pair.old, pair.new, 0.6)
+
+    def covers(self, wanted: Terms, source: list[str], others: list[str], share: float) -> bool:
+        """Whether the other passages hold this share of what the source passages hold of the wanted terms."""
+        had = wanted - without(wanted, source)
+        return bool(others) and (not had or self.rarity.share(had, others) >= share)
 
     def _passages(self, row: Row) -> list[str]:
         if self.has_text:
@@ -160,7 +170,7 @@ class Case:
         return score(rows, self.rarity)
 
     def _stage_loss(self, stage: str) -> list[float]:
-        """The sum of the mean losses of each family of keyless metrics; of the imported ones if there are none."""
+        """The mean loss of each family of keyless metrics; of the imported ones if there are none."""
         measured = [m for m in self.comparison.measured() if m.stage == stage and m.gated]
         keyless = [m for m in measured if not m.imported]
         families: defaultdict[bool, list[Metric]] = defaultdict(list)
@@ -168,7 +178,7 @@ class Case:
             families[metric.name.startswith("lexical")].append(metric)
         total = np.zeros(len(self._partners))
         for family in families.values():
-            total += np.nan_to_num([self.loss(metric.name) for metric in family]).mean(axis=0)
+            total += np.nan_to_num([self.loss(metric.name) for metric in family]).mean(axis=0) / len(families)
         return list(total.round(9).tolist())
 
 

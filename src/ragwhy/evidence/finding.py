@@ -21,6 +21,8 @@ class Finding(Struct, kw_only=True):
     fix: str
     shown: list[Pair]  # the pairs that show the change
     cured: list[Pair] = []  # the pairs that show its opposite, which is how often chance alone would show it
+    loss: Callable[[Pair], float] | None = None  # its own measure of the harm to a pair, where it is one of degree
+    counts: Callable[[Pair], bool] | None = None  # where it can be told from a symptom of retrieval, if not everywhere
     example: Callable[[Pair], Example]
     # "plain": a fault in itself, however little it costs. "clear": the kind's own signature. "faint": it merely fits.
     signature: Literal["plain", "clear", "faint"] = "clear"

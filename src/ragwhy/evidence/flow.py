@@ -33,6 +33,9 @@ class Flow(Struct):
     moves: dict[Pair, Move]  # for the lists that differ in more than their passages' wording
     surviving: set[str]  # baseline passages that the head still retrieves, in some version, for some question
 
+    def total(self, part: str) -> int:
+        return sum(len(getattr(move, part)) for move in self.moves.values())
+
     def disorder(self) -> float:
         """The share of pairs of kept passages that changed places: 0 for the same order, 0.5 for a shuffle."""
         pairs = sum(len(move.kept) * (len(move.kept) - 1) / 2 for move in self.moves.values())
@@ -40,14 +43,14 @@ class Flow(Struct):
 
 
 def measure_flow(case: Case) -> Flow:
-    known_as = {passage: twin.old for passage, twin in case.twins.items() if twin.replaced}
-    moves = {}
+    moves, surviving = {}, set(case.new_pool)
     for pair in case.changed:
         old = list(dict.fromkeys(pair.old))[:DEPTH]
-        new = list(dict.fromkeys(known_as.get(passage, passage) for passage in pair.new))
+        new = list(dict.fromkeys(twin.old if (twin := case.twin(pair, p)) else p for p in pair.new))
+        surviving.update(new)
         if old != new[:DEPTH]:
             moves[pair] = _move(pair, old, new)
-    return Flow(moves, case.new_pool | set(known_as.values()))
+    return Flow(moves, surviving)
 
 
 def _move(pair: Pair, old: list[str], new: list[str]) -> Move:

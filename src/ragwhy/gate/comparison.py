@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ragwhy.errors import CannotCompare
 from ragwhy.gate import pairing
 from ragwhy.gate.limits import configure
+from ragwhy.gate.reindex import with_baseline_ids
 from ragwhy.gate.statistics import Array
 from ragwhy.metrics import Metric, Scored, golden_rarity, score
 from ragwhy.run import Row, Run
@@ -43,6 +44,7 @@ class Comparison(Struct):
     rarity: Rarity
     new_questions: list[str]
     skipped_questions: list[str]
+    reindexed: bool
 
     def gain(self, name: str) -> Array:
         """Each question's change, positive where it got better; NaN where either run has no score."""
@@ -52,7 +54,7 @@ class Comparison(Struct):
         return [metric for name, metric in self.metrics.items() if not np.isnan(self.gain(name)).all()]
 
     def notices(self) -> list[str]:
-        notes = []
+        notes = ["Every passage has a new id, so passages were matched by their text."] if self.reindexed else []
         if self.new_questions:
             notes.append(f"New in the head, and left out of the comparison:{pairing.listing(self.new_questions, 5)}")
         if skipped := self.skipped_questions:
@@ -61,6 +63,7 @@ class Comparison(Struct):
 
 
 def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparison:
+    given, head = head, with_baseline_ids(baselines[0], head)
     runs = [*baselines, head]
     if rowless := [run.source for run in runs if not run.rows]:
         raise CannotCompare(f"{rowless[0]} has no rows, so single questions cannot be compared.")
@@ -100,6 +103,7 @@ def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparis
         rarity=rarity,
         new_questions=new,
         skipped_questions=skipped,
+        reindexed=head is not given,
     )
 
 

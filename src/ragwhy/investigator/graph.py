@@ -33,7 +33,7 @@ class State(TypedDict, total=False):
 async def triage(state: State, runtime: Runtime[Context]) -> State:
     found = runtime.context.found
     with step("triage", "node"):
-        evidence = attribute(runtime.context.case)
+        evidence = attribute(runtime.context.case, found.gate.hurt)
     found.symptoms, found.bystanders, found.hints = evidence.symptoms, evidence.bystanders, evidence.hints
     for mover in found.gate.hurt:
         mover.stage = evidence.hurt.get(mover.id)

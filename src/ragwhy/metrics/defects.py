@@ -20,6 +20,7 @@ _MACHINERY = regex.compile(
     r"|\{\{[^{}\n]{1,60}\}\}|\{%[^\n]{1,60}%\}|(?<![/\w])\$?\{[a-z_]{3,30}\}|%\(\w+\)s"  # unfilled placeholders
     r"|^\W{0,3}(?:json\s*)?[\[(]?\s*\{\s*[\"']\w+[\"']\s*:|^[\[(]['\"].*['\"],?[\])]$|^b['\"]|^data: ?\{"  # serialised
     r"|^\[?(?:\w+\()?\w+=['\"\[{]|\[object \w+\]|<[\w. ]+ at 0x\p{AHex}+>|Traceback \(most recent"  # raw objects
+    r"|(?m:^(?:#{1,3} ?)?(?i:assistant|human|user|system|thought|action input):|^### (?:Response|Instruction):)"
     r"|^(?:None|null|undefined|NaN|nan|\[\]|\{\})$"
     r"|(?:\\u\p{AHex}{4}|\\x\p{AHex}{2}|%\p{AHex}{2}\w*%\p{AHex}{2})|[Ġ▁\ufffd\x00-\x08]|[ÃÐÑ][\x80-¿]|â€"  # encodings
 )
@@ -74,9 +75,9 @@ def leak(row: Row) -> str | None:
 
 def _malformed(row: Row, answer: str) -> Defect | None:
     spoken = words(strip_citations(answer) if len(answer) < 12 else answer)
-    if not spoken:
+    if not spoken or (spoken == words(row.question) and row.question != row.id):
         return None if row.abstained else "empty"
-    if leak(row):
+    if leak(row) or _echoes_prompt(row, answer):
         return "leaking"
     if _repeats(spoken) or _STUTTER.search(answer):
         # Quoting a passage that was retrieved several times, or that repeats itself, is not a loop.
@@ -86,6 +87,11 @@ def _malformed(row: Row, answer: str) -> Defect | None:
         phrase, times = _phrases(spoken).most_common(1)[0]
         return "looping" if times > _phrases(words(source))[phrase] else None
     return None
+
+
+def _echoes_prompt(row: Row, answer: str) -> bool:
+    whole = {passage for passage in row.contexts or () if len(passage) > 60 and passage.strip() in answer}
+    return len(whole) >= (2 if row.question in answer and not any(row.question in p for p in whole) else 4)
 
 
 def _phrases(spoken: list[str]) -> Counter[tuple[str, ...]]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median
 
-from ragwhy.evidence.case import Case, Pair
+from ragwhy.evidence.case import MATERIAL, Case, Pair
 from ragwhy.evidence.finding import Finding, count, example
 from ragwhy.evidence.flow import fate, measure_flow
 from ragwhy.evidence.results import Example, Rival
@@ -15,7 +15,7 @@ def probe(case: Case) -> Finding | None:
     if len(shorter) <= 2 * len(longer):
         return None
     moves = case.once(measure_flow).moves
-    cut = [pair for pair in shorter if pair not in moves or moves[pair].is_prefix]
+    cut = {pair for pair in shorter if pair not in moves or moves[pair].is_prefix}
     filtered = [pair for pair in shorter if pair in moves and moves[pair].holes and not moves[pair].came]
     sizes = Counter(len(pair.new) for pair in shorter)
     size, times = sizes.most_common(1)[0]
@@ -33,7 +33,11 @@ def probe(case: Case) -> Finding | None:
         fix = "lower or remove the score threshold, or raise the limit on the context's size."
     # A broken query finds nothing for some questions, but it also finds other things for the rest.
     scrambled = sum(bool(move.holes and move.intruders) or not (move.kept or not move.new) for move in moves.values())
+    # The cut must also be what did the harm: the baseline's list, cut as short, would have lost as much.
+    hurt = [pair for pair in shorter if pair.retrieval_loss >= MATERIAL]
+    by_the_cut = sum(pair in cut or case.key_passage(pair) not in pair.old[: len(pair.new)] for pair in hurt)
     clear = (capped or scrambled < 0.5 * len(shorter)) and len(filtered) < 0.3 * len(shorter)
+    clear = clear and (by_the_cut >= 0.5 * len(hurt) or (capped and size <= was / 2))
 
     def show(pair: Pair) -> Example:
         return example(pair, f"{count(len(pair.old), 'passage')} became {len(pair.new)}; {fate(case, pair).note}")

@@ -18,7 +18,7 @@ def probe(case: Case) -> Finding | None:
     if not gone:
         return None
     everywhere = sum(passage in gone for passage in dropped) / len(dropped)
-    holes, intruders = sum(len(move.holes) for move in moves), sum(len(move.intruders) for move in moves)
+    holes, intruders = flow.total("holes"), flow.total("intruders")
     if everywhere < 0.8 or intruders > 0.5 * holes + 1 or flow.disorder() > 0.25:
         return None
     if sum(move.lost == move.old[:1] for move in moves) > 0.9 * len(case.working):

@@ -21,5 +21,6 @@ def probe(case: Case) -> Finding | None:
         fix="look for a stricter prompt, guardrail or threshold, and check that the passages reach the prompt.",
         shown=shown,
         cured=[pair for pair in due if pair.said[0].refused and not pair.said[1].refused],
+        counts=case.held,
         example=answers("now declined"),
     )

@@ -1,0 +1,53 @@
+"""Changes that no probe takes for a fault, and leads that the runs' own records give."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from ragwhy.evidence.case import Case
+from ragwhy.evidence.results import Change
+from ragwhy.evidence.versions import sort_versions
+from ragwhy.metrics.answers import strip_citations
+from ragwhy.secrets import public
+from ragwhy.text import clip
+
+
+def harmless_changes(case: Case) -> Iterator[Change]:
+    longer = [pair for pair in case.changed if len(pair.new) > len(pair.old)]
+    if 2 * len(longer) > len(case.working):
+        was, now = median(len(pair.old) for pair in longer), median(len(pair.new) for pair in longer)
+        yield Change("retrieval", "other", f"{was:g} passages became {now:g}")
+    versions = case.once(sort_versions)
+    if versions.share(versions.same) > 0.2:
+        yield Change("retrieval", "other", f"the passages differ in {next(iter(versions.same.values())).edit.how}")
+    answers = [(pair.before.answer or "", pair.after.answer or "") for pair in case.answered[:500]]
+    cited = sum((strip_citations(new) != new) - (strip_citations(old) != old) for old, new in answers)
+    framed = sum(
+        pair.said[1].signed_off - pair.said[0].signed_off for pair in case.answered[:500] if pair.said[1].claims
+    )
+    if 2 * cited > len(answers):
+        yield Change("generation", "other", "answers now carry citations or formatting")
+    elif 3 * framed > len(answers):
+        yield Change("generation", "other", "answers now end with a stock phrase")
+
+
+def changed_settings(case: Case) -> list[str]:
+    before, after = (public(side.run.settings) for side in (case.comparison.baselines[0], case.comparison.head))
+    changes = [
+        f"{key} ({clip(str(before.get(key, 'unset')), 40)} → {clip(str(after.get(key, 'unset')), 40)})"
+        for key in before | after
+        if before.get(key) != after.get(key)
+    ]
+    return [f"Settings that differ, as a lead: {', '.join(changes)}."] if before and after and changes else []
+
+
+def missing_fields(case: Case, stages: set[str]) -> Iterator[str]:
+    has_ids = bool(case.documents)
+    if not case.has_text:
+        what = "chunking, damaged text and changed facts" if has_ids else "any fault of retrieval"
+        yield f"With `contexts` (the passages' text) in both runs, {what} could be seen too."
+    elif not has_ids and "retrieval" in stages:
+        yield "With `context_ids` in both runs, the documents could be named."
+    if not case.answered and stages != {"retrieval"}:
+        yield "With `answer` in both runs, faults of generation could be seen too."
+    if not any(row.reference or row.relevant_ids or row.relevant_passages for row in case.comparison.questions):
+        yield "With a `reference` or `relevant_ids`, lost evidence and wrong answers could be measured."

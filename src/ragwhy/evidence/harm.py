@@ -1,0 +1,76 @@
+"""Weighs what a finding cost: a change is a cause only if the questions that show it were hurt beyond chance."""
+
+from collections.abc import Callable, Collection
+
+from msgspec import Struct
+
+from ragwhy.evidence.case import MATERIAL, Case, Pair, strength
+from ragwhy.evidence.finding import Finding
+from ragwhy.metrics import Stage, lexical
+
+SIGNIFICANT = 1.9  # standard errors
+FIRM = 2.2
+BESIDE_RETRIEVAL = 2.6  # for harm of degree to answers, when broken retrieval could be spilling into them
+LEAST_COST = 0.02  # of the whole set's mean
+
+
+class Harm(Struct, eq=False):
+    stage: Stage
+    finding: Finding
+    hurt: list[Pair]  # the worst first
+    net: int  # pairs hurt less pairs helped
+    strength: float
+    cost: float  # the mean loss, over all the pairs that could show it
+    share: float = 1.0  # of the stage's losses
+    proven: bool = False
+
+    @property
+    def firm(self) -> bool:
+        return self.strength >= FIRM or self.finding.signature == "plain"
+
+    def suspicious(self, level: float) -> bool:
+        return self.strength >= level and self.cost >= LEAST_COST and self.net >= 3
+
+
+def weigh(case: Case, stage: Stage, finding: Finding, claimed: Collection[Pair], retrieval_at_fault: bool) -> Harm:
+    if stage == "retrieval":
+        return _in_retrieval(case, finding, [pair for pair in finding.shown if pair not in claimed])
+    cured = set(finding.cured)
+    loss = finding.loss or (lambda pair: -1.0 if pair in cured else 1.0)
+    counts = finding.counts if finding.counts and retrieval_at_fault else lambda pair: True
+    pairs = [pair for pair in (*finding.shown, *finding.cured) if pair not in claimed and counts(pair)]
+    size = sum(map(counts, case.pairs)) if pairs else 1
+    harm = _tally(stage, finding, pairs, loss, size)
+    harm.hurt.sort(key=lambda pair: (-loss(pair), -pair.answer_loss))
+    if stage == "generation":
+        needed = BESIDE_RETRIEVAL if finding.loss and retrieval_at_fault else SIGNIFICANT
+        harm.proven = harm.strength >= needed and harm.cost >= LEAST_COST
+    else:
+        harm.proven = harm.net > 0  # these probes speak only when the gate failed on their account
+    return harm
+
+
+def _in_retrieval(case: Case, finding: Finding, pairs: list[Pair]) -> Harm:
+    harm = _tally("retrieval", finding, pairs, lambda pair: pair.retrieval_loss, len(case.working))
+    everywhere = sum(pair.retrieval_loss for pair in case.working)
+    harm.share = harm.cost * len(case.working) / everywhere if everywhere > 0 else 1.0
+    fell = any(change.stage == "retrieval" and change.status == "fail" for change in case.fallen)
+    if finding.signature == "plain":
+        # Spoilt text can keep its rank, and even most of its words, and still spoil the answer.
+        recall = case.loss(lexical.CONTEXT_RECALL.name)
+        harm.strength = max(harm.strength, strength(recall[pair.index] for pair in pairs))
+        spoilt = strength(pair.answer_loss for pair in pairs) >= SIGNIFICANT
+        harm.proven = harm.strength >= 1.2 or (harm.strength >= 0 and spoilt and len(pairs) >= 3)
+        harm.hurt += [p for p in pairs if p.retrieval_loss < MATERIAL <= p.answer_loss and not case.held(p)]
+    else:
+        needed = 1.4 if fell and finding.signature == "clear" else SIGNIFICANT if finding.signature == "clear" else FIRM
+        harm.proven = harm.strength >= needed and (harm.cost >= 1.5 * LEAST_COST or (fell and harm.share >= 0.5))
+    harm.hurt.sort(key=lambda pair: -pair.retrieval_loss)
+    return harm
+
+
+def _tally(stage: Stage, finding: Finding, pairs: list[Pair], loss: Callable[[Pair], float], size: int) -> Harm:
+    losses = [loss(pair) for pair in pairs]
+    hurt = [pair for pair, lost in zip(pairs, losses, strict=True) if lost >= MATERIAL]
+    helped = sum(lost <= -MATERIAL for lost in losses)
+    return Harm(stage, finding, hurt, len(hurt) - helped, strength(losses), sum(losses) / max(size, 1))

@@ -1,0 +1,40 @@
+"""Passages are garbled or clipped."""
+
+from collections import Counter
+from statistics import median
+
+from ragwhy.evidence.case import Case
+from ragwhy.evidence.finding import Finding, count
+from ragwhy.evidence.versions import CLIPPED, MASKED, showing, side_by_side, sort_versions
+
+_FIXES = {
+    "UTF-8": "read and store the documents as UTF-8, then index them again.",
+    "undecoded": "decode the text once, before it is chunked.",
+    "markup": "extract the text from the markup before it is chunked.",
+    CLIPPED: "look for a limit on a passage's length: in the store's schema, the loader or the prompt builder.",
+    MASKED: "check the step that redacts or anonymises the documents.",
+}
+
+
+def probe(case: Case) -> Finding | None:
+    versions = case.once(sort_versions)
+    damaged = versions.damaged
+    # Aligning recut or edited passages misreads a few of them as damage.
+    if len(damaged) < max(2, 0.25 * len(versions.recut), len(versions.edited)):
+        return None
+    how, _ = Counter(twin.edit.how for twin in damaged.values()).most_common(1)[0]
+    fix = next((fix for sign, fix in _FIXES.items() if sign in how), None)
+    evidence = ["Each still matches its twin in the baseline, so the documents are there but spoilt."]
+    if how == CLIPPED:
+        was, now = median(len(twin.old) for twin in damaged.values()), median(map(len, damaged))
+        evidence = [f"Each is the start of its twin in the baseline: typically {now:.0f} of its {was:.0f} characters."]
+    return Finding(
+        kind="damaged_text",
+        summary=f"{len(damaged)} of {count(versions.passages, 'passage')} are damaged: {how}",
+        evidence=evidence,
+        fix=fix
+        or "compare the parser's, OCR's and text cleaner's output for one of these documents, before and after.",
+        shown=showing(case, damaged),
+        example=lambda pair: side_by_side(case, damaged, pair, how),
+        signature="plain",
+    )

@@ -1,0 +1,45 @@
+"""The references or labels differ between the runs."""
+
+from collections import Counter
+
+from ragwhy.evidence.case import MATERIAL, Case, Pair, strength
+from ragwhy.evidence.finding import Finding, count, example
+from ragwhy.evidence.results import Example
+
+
+def probe(case: Case) -> Finding | None:
+    if not case.relabelled:
+        return None
+    # The gate scored the head by its own labels, and the case by the baseline's. The difference is the labels' doing.
+    cost = dict.fromkeys(case.relabelled, 0.0)
+    for change in case.fallen:
+        own, old = (side.values.get(change.name) for side in (case.comparison.head.scored, case.head))
+        if own is not None and old is not None:
+            imported = case.comparison.metrics[change.name].imported
+            lost = case.loss(change.name) if imported else ((old - own) * (1 if change.higher_is_better else -1))
+            for i in cost:
+                pair = case.pairs[i]
+                pipeline_held = max(pair.retrieval_loss, pair.answer_loss) < MATERIAL
+                if abs(lost[i]) > abs(cost[i]) and (pipeline_held or not imported):
+                    cost[i] = float(lost[i])
+    if strength(cost.values()) < 1.4:
+        return None
+    fields = Counter(name for labels in case.relabelled.values() for name in labels)
+
+    def show(pair: Pair) -> Example:
+        name, old = next(iter(case.relabelled[pair.index].items()))
+        new = getattr(case.comparison.head.scored.rows[pair.index], name)
+        return example(
+            pair, f"its {name} changed", *(", ".join(v) if isinstance(v, dict) else str(v) for v in (old, new))
+        )
+
+    return Finding(
+        kind="golden_set_changed",
+        summary=f"the labels of {count(len(cost), 'question')} differ between the runs",
+        evidence=[f"Changed: {', '.join(f'{name} ({times})' for name, times in fields.most_common())}."],
+        fix="score both runs against one golden set. If the new labels are right, make a new baseline with them.",
+        shown=[case.pairs[i] for i in cost],
+        loss=lambda pair: cost[pair.index],
+        example=show,
+        signature="plain",
+    )
