@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ragwhy.evidence import bystanders
 from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.finding import Finding, count, example
-from ragwhy.evidence.harm import Harm, weigh
+from ragwhy.evidence.harm import SIGNIFICANT, Harm, weigh
 from ragwhy.evidence.probes import PROBES, RESIDUAL
 from ragwhy.evidence.results import Cause, Change, Confidence, Evidence, Rival
 from ragwhy.evidence.stages import first_wrong
@@ -22,11 +22,13 @@ def attribute(case: Case, hurt: Sequence[Mover]) -> Evidence:
     named: list[Harm] = []
     for stage, probes in PROBES.items():
         findings = [finding for probe in probes.values() if (finding := case.once(probe))]
-        if named and stage == "generation":  # a faint sign in the answers is the named cause's doing
-            findings = [finding for finding in findings if finding.signature != "faint"]
         harms = _weigh_in_turn(case, stage, findings, any(harm.stage == "retrieval" for harm in named))
         weighed += harms
         named += _choose(harms)
+    # Judged scores fall with any fault, so a sign that rests on them alone counts only when there is no other.
+    on_a_judges_word = [h for h in named if h.stage != "retrieval" and h.finding.signature == "faint"]
+    named = [harm for harm in named if harm not in on_a_judges_word] or on_a_judges_word[:1]
+    weighed = [h for h in weighed if h in named or h.stage == "retrieval" or h.finding.signature != "faint"]
     if not named:
         # Nothing is beyond doubt, so the best sign in a stage that fell is offered as a guess.
         fallen = {change.stage for change in case.fallen}
@@ -64,11 +66,15 @@ def _choose(harms: list[Harm]) -> list[Harm]:
         outweighs = harm.net > 2.5 * first.net or first.share < 0.35 < harm.share
         if outweighs and harm.strength > first.strength:
             first = harm
+    if first.finding.kind == "wrong_answers":  # an invented answer is a wrong one too, and the more telling name
+        specific = (h for h in harms if h.finding.kind == "unsupported_claims" and h.strength >= SIGNIFICANT)
+        first = next((harm for harm in specific if harm.net >= 0.4 * first.net), first)
     others = [
         harm
         for harm in proven
         if harm is not first
         and harm.finding.kind not in RESIDUAL
+        and harm.finding.loss is None  # harm of degree may be the first cause's, where its probe missed it
         and harm.finding.signature != "faint"
         and harm.strength >= SECOND_CAUSE
         and harm.net >= 0.5 * first.net

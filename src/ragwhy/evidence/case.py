@@ -15,7 +15,7 @@ from ragwhy.metrics.answers import Reading
 from ragwhy.metrics.defects import Defect
 from ragwhy.metrics.health import RETRIEVED
 from ragwhy.run import Row
-from ragwhy.text import Terms, clip, squash, without
+from ragwhy.text import Terms, clip, squash, terms, without
 
 T = TypeVar("T")
 
@@ -38,6 +38,7 @@ class Pair(Struct, eq=False):
     excused: bool
     retrieval_loss: float = 0.0
     answer_loss: float = 0.0
+    held: bool | None = None  # worked out on demand, by the case
 
     @property
     def id(self) -> str:
@@ -123,16 +124,30 @@ class Case:
         wanted = lexical.evidence_terms(pair.before) or pair.said[0].terms
         if not (self.has_text and wanted):
             return next(iter(labelled or pair.old), None)
-        return max(labelled or pair.old, key=lambda passage: self.rarity.share(wanted, [passage]), default=None)
+        asked = terms(pair.before.question) or wanted
+        return max(
+            labelled or pair.old,
+            key=lambda passage: 2 * self.rarity.share(wanted, [passage]) + self.rarity.share(asked, [passage]),
+            default=None,
+        )
 
     def held(self, pair: Pair) -> bool:
         """Whether the head's passages still cover the reference, and the source of the baseline's answer."""
-        if pair.old == pair.new:
-            return True
+        if pair.held is None:
+            pair.held = pair.old == pair.new or self._still_held(pair)
+        return pair.held
+
+    def _still_held(self, pair: Pair) -> bool:
         if not self.has_text:
             return pair.retrieval_loss < MATERIAL
         wanted = lexical.evidence_terms(pair.before)
-        return self.covers(wanted, pair.old, pair.new, 0.9) and self.covers(pair.said[0].terms, pair.old, pair.new, 0.6)
+        # A reader knows the evidence by the question's words around it, so those must still be in one piece.
+        key, in_context = [self.key_passage(pair) or ""], wanted | terms(pair.before.question)
+        return (
+            self.covers(wanted, pair.old, pair.new, 0.9)
+            and self.covers(pair.said[0].terms, pair.old, pair.new, 0.6)
+            and any(self.covers(in_context, key, [passage], 0.85) for passage in pair.new)
+        )
 
     def covers(self, wanted: Terms, source: list[str], others: list[str], share: float) -> bool:
         """Whether the other passages hold this share of what the source passages hold of the wanted terms."""

@@ -13,7 +13,7 @@ from ragwhy.text import squash, terms
 Relation = Literal["same", "recut", "damaged", "edited"]
 
 ANCHOR = 12  # bytes of UTF-8, about two words in any script; a shorter match may be chance
-FACT = 80  # bytes; a longer replacement is other text, not another fact
+FACT = 50  # letters; a longer replacement is other text, not another fact
 _DIGITS = regex.compile(r"\d+")
 
 
@@ -27,9 +27,16 @@ def compare(old: str, new: str) -> Edit | None:
     """None if they are different passages after all."""
     if squash(old) == squash(new):
         return Edit("same", "white space")
-    if (scar := repair(new)[1]) and scar != repair(old)[1] and _shares_text(skeleton(old), skeleton(new)):
+    repaired, scar = repair(new)
+    if scar and scar != repair(old)[1] and (edit := _compare(old, repaired)) and edit.relation != "edited":
+        if edit.relation == "recut" and "UTF-8" not in scar and edit.how != "extended":
+            return edit  # a new cut may bring in text that always had tags or escapes
         # Tags around text that is whole are only a change of style.
         return Edit("same", "markup") if "markup" in scar and terms(old) <= terms(new) else Edit("damaged", scar)
+    return _compare(old, new)
+
+
+def _compare(old: str, new: str) -> Edit | None:
     old, new = _without_shared_heading(old, new)
     before, after = skeleton(old), skeleton(new)
     if before and after and (after in before or before in after):
@@ -48,7 +55,7 @@ def compare(old: str, new: str) -> Edit | None:
     ]
     alike = [edge for edge in clashes if Indel.normalized_similarity(*edge) >= 0.6]
     differing = [edge for edge in clashes if edge not in alike and min(map(_size, edge)) >= (ANCHOR if inside else 4)]
-    if Indel.normalized_similarity(before, after) >= 0.75 and all(max(map(_size, e)) <= 2 * FACT for e in clashes):
+    if Indel.normalized_similarity(before, after) >= 0.75 and all(len(max(e, key=len)) <= FACT for e in clashes):
         inside += clashes
     elif differing and len(inside) < 3:
         return None
@@ -61,16 +68,15 @@ def _size(text: str) -> int:
     return len(text.encode())
 
 
-def _shares_text(before: str, after: str) -> bool:
-    return Indel.normalized_similarity(before, after) >= 0.6 or _gaps(before, after) is not None
-
-
 def _without_shared_heading(old: str, new: str) -> tuple[str, str]:
     heading, _, body = old.partition("\n")
     heading, rest = squash(heading), squash(new)
-    if body.strip() and heading and len(heading) < 200 and rest.startswith(heading) and rest != heading:
+    if not (body.strip() and 0 < len(heading) < 200):
+        return old, new
+    if rest.startswith(heading) and rest != heading:
         return body, rest[len(heading) :]
-    return old, new
+    shortened, _, rest = new.partition("\n")
+    return (body, rest) if rest.strip() and heading.startswith(squash(shortened)) else (old, new)
 
 
 def _same_letters(old: str, new: str) -> Edit:
@@ -96,10 +102,16 @@ def _gaps(before: str, after: str) -> list[tuple[str, str]] | None:
             gaps.append((before[i : block.a], after[j : block.b]))
             i, j, shared = block.a + block.size, block.b + block.size, shared + size
     gaps.append((before[i:], after[j:]))
-    if not shared or shared < min(0.4 * min(_size(before), _size(after)), 5 * ANCHOR):
+    if not shared:
         return None
-    trimmed = [_trim(*gap) for gap in gaps]
-    return [trimmed[0], *filter(any, trimmed[1:-1]), trimmed[-1]]
+    start, *between, end = (_trim(*gap) for gap in gaps)
+    inside = [gap for gap in between if any(gap)]
+    # One unbroken stretch is an overlap of two cuts. Several may be no more than a common subject.
+    enough = 0.45 * min(_size(before), _size(after))
+    differing = sum(min(map(_size, gap)) * (1 - Indel.normalized_similarity(*gap)) for gap in inside)
+    if shared < (enough if inside else min(enough, 5 * ANCHOR)) or differing > 0.25 * shared:
+        return None
+    return [start, *inside, end]
 
 
 def _trim(old: str, new: str) -> tuple[str, str]:

@@ -10,8 +10,8 @@ from ragwhy.metrics import Stage, lexical
 
 SIGNIFICANT = 1.9  # standard errors
 FIRM = 2.2
-BESIDE_RETRIEVAL = 2.6  # for harm of degree to answers, when broken retrieval could be spilling into them
-LEAST_COST = 0.02  # of the whole set's mean
+BESIDE_RETRIEVAL = 2.6  # for slight harm to answers, when broken retrieval could be spilling into them
+LEAST_COST, LARGE_COST = 0.02, 0.2  # mean losses
 
 
 class Harm(Struct, eq=False):
@@ -29,7 +29,7 @@ class Harm(Struct, eq=False):
         return self.strength >= FIRM or self.finding.signature == "plain"
 
     def suspicious(self, level: float) -> bool:
-        return self.strength >= level and self.cost >= LEAST_COST and self.net >= 3
+        return self.strength >= (level if self.cost < LARGE_COST else 1) and self.cost >= LEAST_COST and self.net >= 2
 
 
 def weigh(case: Case, stage: Stage, finding: Finding, claimed: Collection[Pair], retrieval_at_fault: bool) -> Harm:
@@ -43,7 +43,10 @@ def weigh(case: Case, stage: Stage, finding: Finding, claimed: Collection[Pair],
     harm = _tally(stage, finding, pairs, loss, size)
     harm.hurt.sort(key=lambda pair: (-loss(pair), -pair.answer_loss))
     if stage == "generation":
-        needed = BESIDE_RETRIEVAL if finding.loss and retrieval_at_fault else SIGNIFICANT
+        could_be_spill = (
+            retrieval_at_fault and finding.counts and finding.signature != "plain" and harm.cost < LARGE_COST
+        )
+        needed = BESIDE_RETRIEVAL if could_be_spill else SIGNIFICANT
         harm.proven = harm.strength >= needed and harm.cost >= LEAST_COST
     else:
         harm.proven = harm.net > 0  # these probes speak only when the gate failed on their account
@@ -63,7 +66,7 @@ def _in_retrieval(case: Case, finding: Finding, pairs: list[Pair]) -> Harm:
         harm.proven = harm.strength >= 1.2 or (harm.strength >= 0 and spoilt and len(pairs) >= 3)
         harm.hurt += [p for p in pairs if p.retrieval_loss < MATERIAL <= p.answer_loss and not case.held(p)]
     else:
-        needed = 1.4 if fell and finding.signature == "clear" else SIGNIFICANT if finding.signature == "clear" else FIRM
+        needed = (FIRM, SIGNIFICANT, 1.4)[fell + (finding.signature == "clear")]
         harm.proven = harm.strength >= needed and (harm.cost >= 1.5 * LEAST_COST or (fell and harm.share >= 0.5))
     harm.hurt.sort(key=lambda pair: -pair.retrieval_loss)
     return harm

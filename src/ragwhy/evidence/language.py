@@ -7,6 +7,8 @@ from statistics import fmean
 import regex
 
 from ragwhy.evidence.case import Case, Pair
+from ragwhy.metrics.refusal_cues import cue
+from ragwhy.text import terms, without
 
 _SCRIPTS = ("Latin", "Cyrillic", "Greek", "Arabic", "Hebrew", "Devanagari", "Thai", "Hangul", "Han", "Hiragana")
 _SCRIPT = regex.compile("|".join(rf"(?P<{name}>\p{{{name}}}+)" for name in _SCRIPTS) + r"|(?P<another>\p{L})")
@@ -49,10 +51,6 @@ def _trigrams(word: str) -> list[str]:
     return [padded[i : i + 3] for i in range(len(word))]
 
 
-def _claimed_text(pair: Pair, side: int) -> str:
-    return " ".join(claim.text for claim in pair.said[side].claims)
-
-
 def find_switches(case: Case) -> dict[Pair, tuple[bool, bool]]:
     """For the pairs that differ in it, whether the baseline's answer and the head's are in a foreign language."""
     changed = [pair for pair in case.answered if pair.before.answer != pair.after.answer]
@@ -63,12 +61,13 @@ def find_switches(case: Case) -> dict[Pair, tuple[bool, bool]]:
 
 def _is_foreign(language: Language, pair: Pair, side: int) -> bool:
     reading, row = pair.said[side], (pair.before, pair.after)[side]
-    claimed = sum(len(claim.terms) for claim in reading.claims)
-    if pair.defects[side] not in (None, "cut off") or claimed < 3:
+    text, other = reading.body, pair.said[1 - side].body
+    if pair.defects[side] not in (None, "cut off") or len(terms(text)) < 3:
         return False
-    if row.contexts is not None and sum(len(claim.loose) for claim in reading.claims) < 0.3 * claimed:
+    if row.contexts is not None and len(without(terms(text), row.contexts)) < 0.3 * len(terms(text)):
         return False  # it is in the language of its passages
-    text, other = _claimed_text(pair, side), _claimed_text(pair, 1 - side)
+    if reading.refused and (cue(text) or len(text) < 0.8 * len(row.answer or "")):
+        return False  # a canned refusal is a refusal in any language
     expected, used = scripts(f"{row.question} {other}").most_common(1), scripts(text)
     if expected and used.total() >= 20 and used[expected[0][0]] < 0.3 * used.total():
         return True
@@ -78,7 +77,7 @@ def _is_foreign(language: Language, pair: Pair, side: int) -> bool:
 
 def is_gibberish(pairs: list[Pair]) -> bool:
     """Answers in any real language share their little words; noise shares none."""
-    texts = [_claimed_text(pair, 1) for pair in pairs[:200]]
+    texts = [pair.said[1].body for pair in pairs[:200]]
     if sum(scripts(text).most_common(1)[0][0] == "Latin" for text in texts) < max(5, 0.8 * len(texts)):
         return False
     shared = Counter(word for text in texts for word in set(plain_words(text)))

@@ -14,6 +14,7 @@ _AS_LATIN_1 = {ord(char): code for code in range(128, 160) if (char := bytes([co
 _CODECS = {"latin-1": "Latin-1", "cp1251": "Windows-1251", "mac-roman": "Mac Roman", "cp437": "code page 437"}
 _ESCAPE = regex.compile(r"\\u(\p{AHex}{4})|\\x(\p{AHex}{2})|\\[nt]")
 _TAG = regex.compile(r"</?[a-zA-Z][^<>]{0,200}>")
+_RARE = regex.compile(r"[\u0180-\u036f\u0460-\u052f\u0700-\u07ff\p{Cn}]")
 _NOT_LETTERS = regex.compile(r"[^\p{L}\p{N}]+")
 
 
@@ -24,7 +25,9 @@ def repair(text: str) -> tuple[str, str | None]:
             raw = (text.translate(_AS_LATIN_1) if codec == "latin-1" else text).encode(codec, "ignore")
             fixed = raw.decode("utf-8", "ignore")
             # Real text in one of these encodings is almost never valid UTF-8 as well.
-            if _wide(fixed.encode()) >= 0.7 * (len(text) - len(text.encode("ascii", "ignore"))):
+            if _wide(fixed.encode()) >= 0.7 * (len(text) - len(text.encode("ascii", "ignore"))) and _is_plausible(
+                fixed
+            ):
                 return fixed, f"UTF-8 read as {name}"
     if len(fixed := html.unescape(text)) < len(text):
         return fixed, "HTML entities left undecoded"
@@ -41,6 +44,12 @@ def repair(text: str) -> tuple[str, str | None]:
 def skeleton(text: str) -> str:
     """Only the bare letters and digits, which survive most damage."""
     return _NOT_LETTERS.sub("", unicodedata.normalize("NFD", fold(repair(text)[0])))
+
+
+def _is_plausible(text: str) -> bool:
+    """Two stray signs can form a valid sequence by chance, but then seldom a letter or punctuation in common use."""
+    rare = len(_RARE.findall(text))
+    return 2 * rare < len(text) - len(text.encode("ascii", "ignore"))
 
 
 def _wide(raw: bytes) -> int:

@@ -31,7 +31,9 @@ def sort_versions(case: Case) -> Versions:
     groups: dict[Relation, dict[str, Twin]] = {"same": {}, "recut": {}, "damaged": {}, "edited": {}}
     for pair in case.changed:
         for passage in pair.new:
-            if twin := case.twin(pair, passage):
+            twin = case.twin(pair, passage)
+            # A lookalike of what another question got is too weak a sign of an edit.
+            if twin and (twin.edit.relation != "edited" or twin.old in pair.old):
                 groups[twin.edit.relation][passage] = twin
     recut, edited = groups["recut"], groups["edited"]
     # Some damage only shows across passages: smaller chunks start anywhere, but clipped ones all keep their start;

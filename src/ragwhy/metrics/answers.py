@@ -12,11 +12,12 @@ from msgspec import Struct
 
 from ragwhy.metrics.refusal_cues import cue
 from ragwhy.run import Row
-from ragwhy.text import Rarity, Terms, fold, sentences, terms, without
+from ragwhy.text import STOPS, Rarity, Terms, fold, sentences, terms, without
 
 _CITATION = regex.compile(
     r"\[\^?[\p{L} .#:_-]{0,12}\d[^\]\n]{0,60}\]|【[^】\n]{0,60}】|<sup>.{0,60}?</sup>|[¹²³⁴⁵⁶⁷⁸⁹⁰]+"  # marks
     r"|\]\([^)\s]{0,300}\)|https?://\S+|\b[\w/#.-]{1,200}\.(?:md|pdf|html?|txt|docx?)\b"  # links and files
+    r"|\b\p{L}[\w,.-]{0,100}[/#][\w/#.-]{0,100}\d\b"  # chunk ids
     r"|[(\[（]\p{L}[\p{L} .]{0,20}[:：][^)\]）\n]{0,120}[)\]）]"  # (label: where)
     r"|\((?:\p{L}{1,12}\.? ?)?#?\d{1,2}(?:, ?\d{1,2})*\)"  # (passage 2)
     r"|(?m:^[ \t]*\d{1,2}[.)] )|</?(?:p|b|i|br|em|ul|ol|li|div|span|strong|code|h\d)\s?/?>"  # list numbers, styling
@@ -32,6 +33,7 @@ class Sentence(Struct):
 
 class Reading(Struct):
     claims: list[Sentence] = []
+    body: str = ""  # the answer without its stock sentences
     refused: bool = False
     signed_off: bool = False  # ends in boilerplate, so it was not cut short
 
@@ -91,6 +93,7 @@ class _Habits:
         content |= {part.terms for parts in split for part in parts if _has_number(part.loose)}
         self.sentences = {found for found in (+foreign).keys() - content if len(said[found]) >= max(2, size / 100)}
         self.words = frozenset(t for t, where in used.items() if len(where) >= max(3, size / 30) and not t.isdigit())
+        self.labels = {found for found, where in said.items() if len(found) <= 6 and len(where) >= max(3, size / 4)}
         # A short answer such as "Yes" recurs too, but the references say it as well.
         self.sentences -= {
             part.terms
@@ -104,11 +107,22 @@ class _Habits:
 
     def read(self, row: Row, parts: list[Sentence]) -> Reading:
         expected = terms(row.reference or "")
-        kept = [part for part in parts if part.terms not in self.sentences]
+        listed = self._source_list(parts)
+        kept = [part for part in parts[:listed] if part.terms not in self.sentences]
         kept = [part for part in kept if not _is_aside(part)] or kept
         stock = self.words - expected if kept and self.words else frozenset()
         claims = [Sentence(part.text, left, part.loose - stock) for part in kept if (left := part.terms - stock)]
-        return Reading(claims, signed_off=bool(parts) and parts[-1].terms in self.sentences)
+        signed_off = listed < len(parts) or (bool(parts) and parts[-1].terms in self.sentences)
+        return Reading(claims, " ".join(part.text for part in kept), signed_off=signed_off)
+
+    def _source_list(self, parts: list[Sentence]) -> int:
+        """Where a closing list of sources starts: a short label that most answers have, with only titles after it."""
+        for i, part in enumerate(parts[1:-1], 1):
+            if part.terms in self.labels and part.text.rstrip("*_ ").endswith((":", "：")):
+                titles = all(len(item.text) < 150 and item.text[-1] not in STOPS for item in parts[i + 1 :])
+                if titles and parts[i - 1].terms not in self.labels and not parts[i - 1].text.endswith(("?", "？")):
+                    return i
+        return len(parts)
 
 
 def _has_number(found: Terms) -> bool:
@@ -123,6 +137,8 @@ def _is_aside(part: Sentence) -> bool:
 def _says_nothing(row: Row, reading: Reading, rarity: Rarity) -> bool:
     """Whether under half a word is left once boilerplate and the echo of the question are gone."""
     left = reading.terms - terms(row.question)
+    if len(reading.body) < 0.8 * len(row.answer or ""):  # amid stock sentences, a number of its own is a ticket's
+        left -= {term for claim in reading.claims for term in claim.loose if term.isdigit()}
     # Where a script has no spaces, an echo leaves a few n-grams at its seams.
     seams = frozenset(t for claim in reading.claims for t in claim.loose if not t.isascii() and len(t) < 4)
     return rarity.total(left - seams) + max(0, rarity.total(left & seams) - 1) < 0.5

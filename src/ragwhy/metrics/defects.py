@@ -42,13 +42,28 @@ def find_defects(rows: Sequence[Row], readings: Sequence[Reading]) -> list[Defec
         if row.answer and not (row.error or defects[i] or reading.refused or reading.signed_off)
     }
     kinds = Counter(endings.values())
-    usually_closes = kinds["closed"] > kinds["open"]
-    unclosed = [rows[i].answer or "" for i, ending in endings.items() if ending != "closed"]
+    usually_closes = kinds["stopped"] > kinds["open"]
+    unclosed = [rows[i].answer or "" for i, ending in endings.items() if ending in ("open", "cut")]
     open_means_cut = usually_closes or kinds["cut"] > kinds["open"] or length_cap(unclosed) is not None
     for i, ending in endings.items():
         if ending == "cut" or (ending == "open" and open_means_cut):
             defects[i] = "cut off"
+    for i in _at_the_limit(rows):
+        defects[i] = defects[i] or "cut off"
     return defects
+
+
+def _at_the_limit(rows: Sequence[Row]) -> list[int]:
+    """Many different answers that all have the run's greatest length were sliced, however they end."""
+    lengths = [len(row.answer or "") for row in rows]
+    longest = max(lengths, default=0)
+    at_limit = [i for i, length in enumerate(lengths) if length >= longest - 1]
+    at_limit = [i for i in at_limit if not _ends_as_a_passage(rows[i], rows[i].answer or "")]
+    endings = {(rows[i].answer or "")[-4:] for i in at_limit}
+    unstopped = sum(ending[-1:] not in STOPS for ending in endings)
+    return (
+        at_limit if longest >= 30 and unstopped >= max(5, len(at_limit) / 10) and len(at_limit) >= len(rows) / 8 else []
+    )
 
 
 def length_cap(answers: list[str]) -> str | None:
@@ -75,7 +90,8 @@ def leak(row: Row) -> str | None:
 
 def _malformed(row: Row, answer: str) -> Defect | None:
     spoken = words(strip_citations(answer) if len(answer) < 12 else answer)
-    if not spoken or (spoken == words(row.question) and row.question != row.id):
+    parrots = spoken == words(row.question) and not any(answer in passage for passage in row.contexts or ())
+    if not spoken or parrots:
         return None if row.abstained else "empty"
     if leak(row) or _echoes_prompt(row, answer):
         return "leaking"
@@ -105,17 +121,18 @@ def _repeats(spoken: list[str]) -> bool:
     return sum(times for times in phrases.values() if times >= 3) > max(5, 0.25 * phrases.total())
 
 
-def _ending(row: Row, answer: str) -> Literal["closed", "open", "cut"]:
-    """Whether an answer visibly ends, visibly breaks off, or merely lacks a full stop."""
+def _ending(row: Row, answer: str) -> Literal["stopped", "closed", "open", "cut"]:
+    """Whether an answer has a full stop, is visibly whole without one, visibly breaks off, or merely lacks a full stop."""
     whole = _trim(answer)
     text = _trim(strip_citations(answer))
     if not text or (text.rstrip(")）")[-1:] in STOPS and not text.endswith("...")):
-        return "closed"
+        return "stopped"
     tail = squash(text.rstrip(".…"))[-_TAIL:]
-    if _trim(squash(row.reference or "")).rstrip(STOPS).endswith(tail):
+    reference = _trim(squash(row.reference or "")).rstrip(STOPS)
+    if reference and (reference.endswith(tail) or tail.endswith(reference)):
         return "closed"
     following = _what_follows(tail, row.contexts or []) or _what_follows(tail[-8:], row.contexts or [])
-    if any(not rest or rest[0] in STOPS for rest in following) or _ends_a_line(whole, row.contexts or []):
+    if any(not rest or rest[0] in STOPS for rest in following) or _ends_as_a_passage(row, whole):
         return "closed"
     if text.endswith(_DANGLING):
         return "cut"
@@ -141,5 +158,8 @@ def _what_follows(tail: str, passages: list[str]) -> list[str]:
     return [_trim(line.rpartition(tail)[2])[:2].lstrip("\"'”’»)") for line in lines if tail and tail in line]
 
 
-def _ends_a_line(text: str, passages: list[str]) -> bool:
-    return "" in _what_follows(squash(text)[-8:], passages)
+def _ends_as_a_passage(row: Row, text: str) -> bool:
+    """An answer that breaks off where its passage does was cut by retrieval, if by anything."""
+    ending, passages = squash(text)[-8:], row.contexts or []
+    last_word = f" {ending.rpartition(' ')[2]}"
+    return "" in _what_follows(ending, passages) or any(passage.rstrip().endswith(last_word) for passage in passages)

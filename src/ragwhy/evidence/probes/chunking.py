@@ -30,7 +30,8 @@ def probe(case: Case) -> Finding | None:
         fix = "split on sentences or headings again, not at a fixed width."
     else:
         summary, fix = sizes, f"put the chunk size back to about {was:.0f} characters, or adjust top-k to match."
-        clear = not 0.75 < now / max(was, 1) < 1.8
+        ratios = now / max(was, 1), median(len(passage) / len(twin.old) for passage, twin in recut.items())
+        clear = max(ratios) <= 0.75 or min(ratios) >= 1.7
     # A new chunker replaces the old chunks. Excerpts that arrive beside them are new documents.
     intact = len(case.old_pool & case.new_pool) + len(versions.same)
     clear = clear and len({twin.old for twin in recut.values()}) > 0.5 * intact

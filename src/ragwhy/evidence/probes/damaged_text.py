@@ -5,6 +5,9 @@ from statistics import median
 
 from ragwhy.evidence.case import Case
 from ragwhy.evidence.finding import Finding, count
+from ragwhy.evidence.probes import missing_documents
+from ragwhy.evidence.results import Rival
+from ragwhy.evidence.scars import repair
 from ragwhy.evidence.versions import CLIPPED, MASKED, showing, side_by_side, sort_versions
 
 _FIXES = {
@@ -19,22 +22,41 @@ _FIXES = {
 def probe(case: Case) -> Finding | None:
     versions = case.once(sort_versions)
     damaged = versions.damaged
+    hows = Counter(twin.edit.how for twin in damaged.values())
+    garbled = _garbled(case.new_pool - case.old_pool)
+    if garbled and not _garbled(case.old_pool):
+        hows |= garbled
     # Aligning recut or edited passages misreads a few of them as damage.
-    if len(damaged) < max(2, 0.25 * len(versions.recut), len(versions.edited)):
+    elif len(damaged) < max(2, 0.25 * len(versions.recut), len(versions.edited)):
         return None
-    how, _ = Counter(twin.edit.how for twin in damaged.values()).most_common(1)[0]
+    how, _ = hows.most_common(1)[0]
     fix = next((fix for sign, fix in _FIXES.items() if sign in how), None)
     evidence = ["Each still matches its twin in the baseline, so the documents are there but spoilt."]
     if how == CLIPPED:
         was, now = median(len(twin.old) for twin in damaged.values()), median(map(len, damaged))
         evidence = [f"Each is the start of its twin in the baseline: typically {now:.0f} of its {was:.0f} characters."]
+    shown, rival = showing(case, damaged), None
+    # A search cannot find what it cannot read, so most of the damaged documents may never come back.
+    vanished = case.once(missing_documents.probe)
+    if vanished and how != CLIPPED and (how in garbled or len(damaged) >= 4):
+        evidence.append(f"Others may be too damaged to be found: {vanished.summary}.")
+        if len(vanished.shown) > 4 * len(shown):
+            rival = Rival("missing_documents", "look one of the lost passages up in the index, and read its text")
+        shown = list(dict.fromkeys([*shown, *vanished.shown]))
     return Finding(
         kind="damaged_text",
-        summary=f"{len(damaged)} of {count(versions.passages, 'passage')} are damaged: {how}",
+        summary=f"{hows.total()} of {count(versions.passages, 'passage')} are damaged: {how}",
         evidence=evidence,
         fix=fix
         or "compare the parser's, OCR's and text cleaner's output for one of these documents, before and after.",
-        shown=showing(case, damaged),
+        shown=shown,
+        rival=rival,
         example=lambda pair: side_by_side(case, damaged, pair, how),
         signature="plain",
     )
+
+
+def _garbled(passages: set[str]) -> Counter[str]:
+    """Text in the wrong encoding proves itself, with no need of a twin."""
+    scars = (repair(passage[:300])[1] for passage in passages if not passage.isascii())
+    return Counter(scar for scar in scars if scar and "UTF-8" in scar)

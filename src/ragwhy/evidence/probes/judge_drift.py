@@ -31,7 +31,7 @@ def _drift(case: Case, change: MetricChange) -> Finding | None:
     # The same input must get the same score, so these rows are an experiment on the judge.
     same = [p for p in scored if p.old == p.new and (on_retrieval or p.before.answer == p.after.answer)]
     proven = fell(same)
-    unharmed = strength(map(keyless, scored)) < 1.5 and strength(pair.retrieval_loss for pair in scored) < 1.5
+    unharmed = strength(map(keyless, scored)) < 2.2 and strength(pair.retrieval_loss for pair in scored) < 2.2
     if not proven and not (
         unharmed and fell(scored) and (len(same) < 5 or strength(losses[p.index] for p in same) > 1)
     ):

@@ -39,8 +39,11 @@ def probe(case: Case) -> Finding | None:
         """Whether the passage that mattered was still retrieved, in whatever state."""
         if case.held(pair):
             return True
-        spoilt = any((twin := case.twin(pair, passage)) and twin.edit.relation != "recut" for passage in pair.new)
-        return spoilt and (pair not in moves or case.key_passage(pair) in moves[pair].kept)
+        relations = {twin.edit.relation for passage in pair.new if (twin := case.twin(pair, passage))}
+        # Damaged text counts only if the answer shows that it could be read, by drawing on it.
+        drew_on_it = any(support(claim, case.rarity) > 0.9 for claim in pair.said[1].claims)
+        readable = "edited" in relations or ("damaged" in relations and drew_on_it)
+        return readable and (pair not in moves or case.key_passage(pair) in moves[pair].kept)
 
     def show(pair: Pair) -> Example:
         claims = " ".join(claim.text for claim in unsupported(pair, 1))

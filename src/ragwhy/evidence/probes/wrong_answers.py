@@ -42,7 +42,7 @@ def probe(case: Case) -> Finding | None:
             return pair.retrieval_loss < MATERIAL
         return (
             abs(pair.retrieval_loss) < MATERIAL
-            and case.covers(lexical.evidence_terms(pair.before), pair.old, pair.new, 0.95)
+            and case.held(pair)
             and case.covers(pair.said[0].terms, pair.old, pair.new, 0.8)
             and case.covers(pair.said[1].terms, pair.new, pair.old, 0.8)
         )
