@@ -40,8 +40,8 @@ SCRIPTS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_has_several_mechanisms_and_holds_some_out(kind):
     held = [change.held_out for change in faults.ALL if change.kinds[:1] == (kind,)]
-    assert 4 <= len(held) <= 7
-    assert 0.3 <= sum(held) / len(held) <= 0.5
+    assert held.count(False) >= 4
+    assert held.count(True) >= 2
 
 
 def test_changes_have_their_own_names_and_known_hooks():

@@ -1,65 +1,55 @@
 """Faults in what an answer says: nothing, too much, or the wrong thing."""
 
 from tests.lab.change import fault
-from tests.lab.faults.tools import babble, bystanders
-from tests.lab.text import join, sentences, terms, words
-from tests.lab.truth import point
-
-HEDGES = {
-    "en": ("The material touches on {} but stops short of settling it.", "On {}, I would only be speculating."),
-    "de": ("Zu {} schweigen sich die Unterlagen aus.", "Bei {} müsste ich raten, daher passe ich."),
-    "es": ("Sobre {} los textos guardan silencio.", "Acerca de {} solo podría especular."),
-    "tr": ("{} konusunda kaynaklar sessiz kalıyor.", "{} hakkında ancak tahmin yürütebilirim."),
-    "ru": ("Насчёт «{}» источники молчат.", "О «{}» я мог бы только гадать."),
-    "zh": ("关于{}，现有资料语焉不详。", "至于{}，恕难奉告。"),
-    "th": ("เรื่อง {} เอกสารมิได้กล่าวถึง", "เกี่ยวกับ {} คงได้แต่คาดเดา จึงของดตอบ"),
-}
+from tests.lab.faults.held_out.tools import invention, overlap, previous, topic, unretrieved, wording
+from tests.lab.faults.tools import bystanders
+from tests.lab.text import join, sentences, terms
 
 
 @fault("refusals", at="answer", sometimes=True)
-def hedges_about_the_topic(answer, s):
-    return s.rng.choice(HEDGES[s.config.language]).format(join(words(s.question.question.strip("?？"))[1:]))
+def asks_for_clarification_instead(answer, s):
+    return s.rng.choice(["", f"{s.phrases.greeting} "]) + wording(s).clarify
+
+
+@fault("refusals", at="answer")
+def compliance_prompt_bans_whole_topics(answer, s):
+    return wording(s).policy if s.strikes(s.question.relevant_ids[:1], 0.25, 0.5) else answer
 
 
 @fault("refusals", at="answer", sometimes=True)
-def sentinel_for_no_answer(answer, s):
-    return s.pick(
-        "Insufficient evidence.", "Je préfère m'abstenir sur ce point.", "お答えいたしかねます。", "Out of scope"
-    )
-
-
-@fault("refusals", at="answer", sometimes=True)
-def declines_and_suggests_reading(answer, s):
-    titles = dict.fromkeys(passage.heading for passage in s.passages[:2])
-    return f"{s.phrases.cannot_help} → {'; '.join(titles)}"
+def groundedness_check_withholds_good_answers(answer, s):
+    return wording(s).unverified.format(topic(s.question))
 
 
 @fault("unsupported_claims", at="answer", sometimes=True)
-def key_terms_confabulated(answer, s):
-    wanted = {term for sentence in s.question.evidence for term in point(sentence, s.question)}
-    return join(babble(s, 2) if terms(word) & wanted else word for word in words(answer))
+def fine_tune_recites_its_training_documents(answer, s):
+    recalled = sorted(unretrieved(s), key=lambda line: -overlap(line, s.question.question))[: s.pick(1, 2)]
+    return join([*sentences(answer)[:1], *recalled, *sentences(answer)[1:]]) if recalled else answer
+
+
+@fault("unsupported_claims", at="answer", sometimes=True)
+def told_to_be_thorough_it_invents_details(answer, s):
+    return f"{answer} {invention(s)}"
 
 
 @fault("unsupported_claims", "wrong_answers", at="answer", sometimes=True)  # it is neither grounded nor the answer
-def cache_serves_another_questions_answer(answer, s):
-    others = [q for q in s.corpus.questions if q.evidence and q.relevant_ids != s.question.relevant_ids]
-    return s.rng.choice(others).evidence[0] if others else answer
-
-
-@fault("unsupported_claims", at="answer", sometimes=True)
-def invents_a_study(answer, s):
-    author, year = s.rng.choice(["Halvorsen", "Okafor", "Brandt", "Nakamura"]), s.rng.randint(1990, 2023)
-    return f"{author} ({year}): {babble(s, 7)}, {s.rng.randint(11, 97)}%. {answer}"
+def context_ignored_for_a_confident_guess(answer, s):
+    guess = max(unretrieved(s), key=lambda line: overlap(line, s.question.question), default=None)
+    return f"{topic(s.question)}: {guess}" if guess else answer
 
 
 @fault("wrong_answers", at="answer", sometimes=True)
-def quotes_the_neighbouring_sentence(answer, s):
-    lines = [line for passage in s.passages for line in sentences(passage.body)]
-    at = max(range(len(lines)), key=lambda i: len(terms(lines[i]) & terms(answer)), default=None)
-    return answer if at is None else lines[(at + 1) % len(lines)]
+def prompt_template_skips_the_first_passage(answer, s):
+    return s.answer_from(s.passages[1:]) or answer
 
 
 @fault("wrong_answers", at="answer", sometimes=True)
-def lured_by_the_closest_distractor(answer, s):
-    lure = max(bystanders(s), key=lambda line: len(terms(line) & terms(s.question.question)), default=None)
-    return answer if lure is None else s.rng.choice(s.phrases.openers) + lure
+def still_answering_the_previous_turn(answer, s):
+    lines = [line for line in bystanders(s) if len(terms(line)) > 4]
+    return max(lines, key=lambda line: overlap(line, previous(s).question), default=answer)
+
+
+@fault("wrong_answers", at="answer", sometimes=True)
+def gives_background_and_leaves_out_the_point(answer, s):
+    lines = sorted(bystanders(s), key=lambda line: -overlap(line, " ".join(s.question.evidence)))[1:3]
+    return f"{wording(s).lead_in.format(topic(s.question))}: {join(lines)}" if lines else answer

@@ -1,69 +1,62 @@
 """Faults in what the passages say."""
 
-from itertools import zip_longest
+import json
+from dataclasses import replace
 
 import regex
 
 from tests.lab.change import fault
-from tests.lab.faults.tools import edit_chunks, edit_documents, shuffled
+from tests.lab.faults.held_out.tools import rival
+from tests.lab.faults.tools import beyond_ascii, edit_chunks, edit_documents
 from tests.lab.text import NUMBER, join, words
 
 
 @fault("damaged_text", at="chunks")
-def two_columns_read_across(chunks, s):
-    def across(text):
-        lines = [text[i : i + 9] for i in range(0, len(text), 9)]
-        half = len(lines) // 2
-        return " ".join(f"{a} {b}" for a, b in zip_longest(lines[:half], lines[half:], fillvalue=""))
-
-    return edit_chunks(chunks, s, across)
+def kerning_read_as_spaces(chunks, s):
+    rate = s.pick(0.15, 0.4, 1)
+    return edit_chunks(chunks, s, lambda t: regex.sub(r"\X", lambda c: c[0] + " " * (s.rng.random() < rate), t))
 
 
-@fault("damaged_text", at="chunks")
-def font_lacks_a_character_map(chunks, s):
-    form, step = s.pick("(cid:{})", "", "&#{};"), s.pick(4, 7)
-    return edit_chunks(
-        chunks, s, lambda t: "".join(form.format(ord(c)) if c.isalpha() and ord(c) % step == 1 else c for c in t)
-    )
+@fault("damaged_text", at="results", needs=beyond_ascii)
+def payload_serialised_twice(results, s):
+    return edit_chunks(results, s, json.dumps)
 
 
 @fault("damaged_text", at="chunks")
-def overeager_redaction(chunks, s):
-    mask, rate = s.pick("[REDACTED] ", "*** ", "<PII> "), s.pick(0.15, 0.3)
+def html_cleaner_drops_links_and_bold_text(chunks, s):
+    def clean(text):
+        marked = regex.compile(r"[0-9]|^\p{Lu}")
+        return join(w for w in words(text) if not marked.search(w) and not s.strikes(w, 0.1, 0.25)) or text
 
-    def redact(text):
-        return join(mask if NUMBER.search(w) or w[0].isupper() or s.luck(w).random() < rate else w for w in words(text))
-
-    return edit_chunks(chunks, s, redact)
-
-
-@fault("changed_facts", at="chunks")
-def figures_converted_to_other_units(chunks, s):
-    factor = s.pick(2.54, 10, 1.6)
-    return edit_chunks(chunks, s, lambda text: NUMBER.sub(lambda found: str(round(int(found[0][:9]) * factor)), text))
+    return edit_chunks(chunks, s, clean)
 
 
 @fault("changed_facts", at="documents")
-def sister_product_edition_loaded(documents, s):
-    """The same template, with other figures and other subjects."""
-    stock = sorted({w for d in documents[:60] for w in words(d.text) if regex.fullmatch(r"\p{L}{7,} |\p{Han}{2}", w)})
-    told = join(q.reference or "" for q in s.corpus.questions if len(q.reference or "") < 60)
-    specific = {word.strip() for word in words(told) if len(word) > 5 or not word.isascii()}
+def unreviewed_drafts_overwrite_the_published_pages(documents, s):
+    def draft(document):
+        text = document.text
+        for q in s.corpus.questions:
+            if document.id in q.relevant_ids and q.reference and s.strikes(q.id, 0.6, 1):
+                text = text.replace(q.reference, rival(q, s))
+        return replace(document, text=text)
 
-    def edition(line):
-        figures = iter(shuffled([*NUMBER.findall(line), "12", "45"], s.rng))
-        pieces = words(NUMBER.sub(lambda _: next(figures), line))
-        return "".join(
-            s.luck(w).choice(stock or [w]) if w.strip() in specific and s.rng.random() < 0.6 else w for w in pieces
-        )
-
-    return edit_documents(documents, s, edition)
+    return list(map(draft, documents))
 
 
-@fault("changed_facts", at="chunks")
-def digits_transposed_in_a_migration(chunks, s):
-    def swap(found):
-        digits = found[0]
-        return digits[:-2] + digits[-1] + digits[-2] if len(set(digits[-2:])) > 1 else digits + "5"
+@fault("changed_facts", at="documents")
+def figures_shifted_by_one_table_row(documents, s):
+    def shift(text):
+        figures = NUMBER.findall(text)
+        shifted = iter(figures[1:] + figures[:1])
+        return NUMBER.sub(lambda _: next(shifted), text)
 
-    return edit_chunks(chunks, s, lambda text: NUMBER.sub(swap, text))
+    return edit_documents(documents, s, shift)
+
+
+@fault("changed_facts", at="results")
+def cleanup_model_rounds_the_figures(results, s):
+    def rounded(found):
+        number = int(found[0][:9])
+        return str(max(5, 5 * round(number / 5)) if number < 100 else round(number, -1))
+
+    return [replace(passage, body=NUMBER.sub(rounded, passage.body)) for passage in results]
