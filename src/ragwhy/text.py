@@ -1,10 +1,12 @@
 """Terms, sentences and word weights for text in any script, with no dictionary or language setting."""
 
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 
 import regex
 
@@ -24,9 +26,10 @@ _STEM = regex.compile(
 _DIGIT_SEPARATOR = regex.compile(r"(?<=\d)[.,](?=\d)")
 _GRAMS = ((regex.compile(f"{_IDEOGRAPH}+", regex.V1), 2), (regex.compile(f"{_ABUGIDA}+", regex.V1), 3))
 _WORD = regex.compile(rf"\d+|{LETTER}+|{_IDEOGRAPH}|{_ABUGIDA}{{1,4}}", regex.V1)
-_SENTENCE_BREAK = regex.compile(
-    rf"(?<=[{STOPS}:][\"'”’»)*_]*)\s+|(?<=[。！？：])|\s*\n\s*|(?<={_ABUGIDA}) +(?={_ABUGIDA})", regex.V1
-)
+# The standard library's engine is the faster one, so hot patterns that need no Unicode properties use it.
+_SENTENCE_END = re.compile(rf"([{STOPS}:\n](?:(?<=[。！？：\n])|[\"'”’»)*_]*\s))")
+_PHRASE_BREAK = regex.compile(rf"(?<={_ABUGIDA}) +(?={_ABUGIDA})", regex.V1)
+_ASCII_WORD = re.compile(r"\d+|[a-z]+")
 
 
 def fold(text: str) -> str:
@@ -48,23 +51,38 @@ def clip(text: str, width: int) -> str:
 
 def words(text: str) -> list[str]:
     """Words in order; scripts without spaces are cut into pieces of about a word's size."""
-    return _WORD.findall(fold(text))
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(fold(text))
 
 
 def sentences(text: str) -> list[str]:
-    return [part for part in _SENTENCE_BREAK.split(text) if part]
+    pieces = [*_SENTENCE_END.split(text if text.isascii() else _PHRASE_BREAK.sub("\n", text)), ""]
+    return [found for body, end in zip(pieces[::2], pieces[1::2], strict=True) if (found := (body + end).strip())]
 
 
 @lru_cache(maxsize=8192)
 def terms(text: str) -> Terms:
     """Numbers and word stems, and character n-grams where a script has no spaces."""
-    text = _DIGIT_SEPARATOR.sub("", fold(text))
-    found = _STEM.findall(text)
-    if not text.isascii():
-        for script, size in _GRAMS:
-            for stretch in script.findall(text):
-                found += [stretch[i : i + size] for i in range(max(1, len(stretch) - size + 1))]
-    return frozenset(found)
+    return frozenset(chain.from_iterable(map(_TOKENS.__getitem__, text.split())))
+
+
+class _Tokens(dict[str, list[str]]):
+    """The terms of each stretch between spaces. Words recur so often that each is worked out only once."""
+
+    def __missing__(self, token: str) -> list[str]:
+        text = _DIGIT_SEPARATOR.sub("", fold(token))
+        found = _STEM.findall(text)
+        if not text.isascii():
+            for script, size in _GRAMS:
+                for stretch in script.findall(text):
+                    found += [stretch[i : i + size] for i in range(max(1, len(stretch) - size + 1))]
+        if len(token) < 32:
+            if len(self) > 300_000:
+                self.clear()
+            self[token] = found
+        return found
+
+
+_TOKENS = _Tokens()
 
 
 def without(wanted: Terms, texts: Iterable[str]) -> Terms:

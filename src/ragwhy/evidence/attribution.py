@@ -22,12 +22,17 @@ def attribute(case: Case, hurt: Sequence[Mover]) -> Evidence:
     named: list[Harm] = []
     for stage, probes in PROBES.items():
         findings = [finding for probe in probes.values() if (finding := case.once(probe))]
-        harms = _weigh_in_turn(case, stage, findings, any(harm.stage == "retrieval" for harm in named))
+        harms = _weigh_in_turn(
+            case, stage, findings, any(h.finding.signature != "faint" or h.stage == "retrieval" for h in named)
+        )
         weighed += harms
         named += _choose(harms)
     # Judged scores fall with any fault, so a sign that rests on them alone counts only when there is no other.
     on_a_judges_word = [h for h in named if h.stage != "retrieval" and h.finding.signature == "faint"]
-    named = [harm for harm in named if harm not in on_a_judges_word] or on_a_judges_word[:1]
+    least = max((harm.cost for harm in on_a_judges_word), default=0) / 4
+    others = [harm for harm in named if harm not in on_a_judges_word]
+    solid = any(h.finding.signature == "plain" or h.strength >= SECOND_CAUSE or h.cost >= least for h in others)
+    named = others if solid else on_a_judges_word[:1]
     weighed = [h for h in weighed if h in named or h.stage == "retrieval" or h.finding.signature != "faint"]
     if not named:
         # Nothing is beyond doubt, so the best sign in a stage that fell is offered as a guess.
@@ -44,12 +49,12 @@ def attribute(case: Case, hurt: Sequence[Mover]) -> Evidence:
     return found
 
 
-def _weigh_in_turn(case: Case, stage: Stage, findings: list[Finding], retrieval_at_fault: bool) -> list[Harm]:
+def _weigh_in_turn(case: Case, stage: Stage, findings: list[Finding], beside_another: bool) -> list[Harm]:
     """Each finding is weighed on the pairs that no harmful finding before it has claimed."""
     claimed: set[Pair] = set()
     harms = []
     for finding in sorted(findings, key=lambda finding: finding.signature == "faint"):
-        harms.append(harm := weigh(case, stage, finding, claimed, retrieval_at_fault))
+        harms.append(harm := weigh(case, stage, finding, claimed, beside_another))
         if harm.proven:
             claimed.update(finding.shown)
     return harms
@@ -76,6 +81,7 @@ def _choose(harms: list[Harm]) -> list[Harm]:
         and harm.finding.kind not in RESIDUAL
         and harm.finding.loss is None  # harm of degree may be the first cause's, where its probe missed it
         and harm.finding.signature != "faint"
+        and 5 * len(set(harm.finding.shown) & set(first.finding.shown)) < len(harm.finding.shown)
         and harm.strength >= SECOND_CAUSE
         and harm.net >= 0.5 * first.net
         and harm.cost >= 0.5 * first.cost

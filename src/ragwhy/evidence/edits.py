@@ -39,9 +39,13 @@ def compare(old: str, new: str) -> Edit | None:
 def _compare(old: str, new: str) -> Edit | None:
     old, new = _without_shared_heading(old, new)
     before, after = skeleton(old), skeleton(new)
+    renumbered = before != after and _DIGITS.sub("", before) == _DIGITS.sub("", after)
+    if renumbered and _keeps_numbers(old, new):
+        numbers = zip(_DIGITS.findall(old), _DIGITS.findall(new), strict=False)
+        return Edit("edited", swaps=[(was, now) for was, now in numbers if was != now])
     if before and after and (after in before or before in after):
         return _same_letters(old, new)
-    if len(before) > ANCHOR and sorted(before) == sorted(after) and _DIGITS.sub("", before) != _DIGITS.sub("", after):
+    if len(before) > ANCHOR and sorted(before) == sorted(after):
         return Edit("damaged", "words or lines out of order")
     gaps = _gaps(before, after)
     if gaps is None:
@@ -61,7 +65,13 @@ def _compare(old: str, new: str) -> Edit | None:
         return None
     else:
         inside += alike
-    return _classify(inside) if inside else Edit("recut", "shifted")
+    return _classify(inside, _keeps_numbers(old, new)) if inside else Edit("recut", "shifted")
+
+
+def _keeps_numbers(old: str, new: str) -> bool:
+    """Whether numbers were exchanged, rather than dropped or strewn in."""
+    was, now = len(_DIGITS.findall(old)), len(_DIGITS.findall(new))
+    return 0.6 * was <= now <= 1.5 * was
 
 
 def _size(text: str) -> int:
@@ -121,8 +131,8 @@ def _trim(old: str, new: str) -> tuple[str, str]:
     return old[start : len(old) - end], new[start : len(new) - end]
 
 
-def _classify(gaps: list[tuple[str, str]]) -> Edit:
-    kinds = [_gap_kind(old, new) for old, new in gaps]
+def _classify(gaps: list[tuple[str, str]], keeps_numbers: bool) -> Edit:
+    kinds = [_gap_kind(old, new, keeps_numbers) for old, new in gaps]
     swaps = [gap for gap, kind in zip(gaps, kinds, strict=True) if kind == "fact"]
     if 2 * len(swaps) > len(gaps):
         return Edit("edited", swaps=swaps)
@@ -130,13 +140,13 @@ def _classify(gaps: list[tuple[str, str]]) -> Edit:
     return Edit("damaged", how)
 
 
-def _gap_kind(old: str, new: str) -> str:
+def _gap_kind(old: str, new: str, keeps_numbers: bool) -> str:
+    if _DIGITS.sub("", old) == _DIGITS.sub("", new):
+        return "fact" if keeps_numbers else "digits lost"
     if not new:
-        return "digits lost" if old.isdigit() else "letters lost" if len(old) <= 2 else "words lost"
+        return "letters lost" if len(old) <= 2 else "words lost"
     if not old:
-        return "fact" if _size(new) in range(2, 7) and not new.isdigit() else "stray text inserted"  # such as "not"
-    if _DIGITS.sub("0", old) == _DIGITS.sub("0", new):
-        return "fact"
+        return "fact" if _size(new) in range(2, 7) else "stray text inserted"  # such as "not"
     if max(_size(old), _size(new)) <= 2 or len(old) == len(new) == 1 or Indel.normalized_similarity(old, new) >= 0.62:
         return "letters garbled, as by OCR"
     return "fact"

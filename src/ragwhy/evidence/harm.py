@@ -10,7 +10,7 @@ from ragwhy.metrics import Stage, lexical
 
 SIGNIFICANT = 1.9  # standard errors
 FIRM = 2.2
-BESIDE_RETRIEVAL = 2.6  # for slight harm to answers, when broken retrieval could be spilling into them
+BESIDE_ANOTHER = 2.6  # for slight harm to answers, when another fault could be spilling into them
 LEAST_COST, LARGE_COST = 0.02, 0.2  # mean losses
 
 
@@ -32,21 +32,19 @@ class Harm(Struct, eq=False):
         return self.strength >= (level if self.cost < LARGE_COST else 1) and self.cost >= LEAST_COST and self.net >= 2
 
 
-def weigh(case: Case, stage: Stage, finding: Finding, claimed: Collection[Pair], retrieval_at_fault: bool) -> Harm:
+def weigh(case: Case, stage: Stage, finding: Finding, claimed: Collection[Pair], beside_another: bool) -> Harm:
     if stage == "retrieval":
         return _in_retrieval(case, finding, [pair for pair in finding.shown if pair not in claimed])
     cured = set(finding.cured)
     loss = finding.loss or (lambda pair: -1.0 if pair in cured else 1.0)
-    counts = finding.counts if finding.counts and retrieval_at_fault else lambda pair: True
+    counts = finding.counts if finding.counts and beside_another else lambda pair: True
     pairs = [pair for pair in (*finding.shown, *finding.cured) if pair not in claimed and counts(pair)]
     size = sum(map(counts, case.pairs)) if pairs else 1
     harm = _tally(stage, finding, pairs, loss, size)
     harm.hurt.sort(key=lambda pair: (-loss(pair), -pair.answer_loss))
     if stage == "generation":
-        could_be_spill = (
-            retrieval_at_fault and finding.counts and finding.signature != "plain" and harm.cost < LARGE_COST
-        )
-        needed = BESIDE_RETRIEVAL if could_be_spill else SIGNIFICANT
+        could_be_spill = beside_another and finding.counts and finding.signature != "plain" and harm.cost < LARGE_COST
+        needed = BESIDE_ANOTHER if could_be_spill else SIGNIFICANT
         harm.proven = harm.strength >= needed and harm.cost >= LEAST_COST
     else:
         harm.proven = harm.net > 0  # these probes speak only when the gate failed on their account

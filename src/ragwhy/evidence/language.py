@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import chain
 from statistics import fmean
 
 import regex
@@ -13,7 +14,7 @@ from ragwhy.text import terms, without
 _SCRIPTS = ("Latin", "Cyrillic", "Greek", "Arabic", "Hebrew", "Devanagari", "Thai", "Hangul", "Han", "Hiragana")
 _SCRIPT = regex.compile("|".join(rf"(?P<{name}>\p{{{name}}}+)" for name in _SCRIPTS) + r"|(?P<another>\p{L})")
 _PLAIN_WORD = regex.compile(r"(?<![\p{L}\p{M}_./`])\p{Ll}[\p{Ll}\p{M}]*")  # names and code belong to no language
-_TRAINING = 150  # questions
+_TRAINING = 60  # questions
 _LEAST_WORDS = 4
 
 
@@ -34,8 +35,9 @@ class Language:
         rows = [pair.before for pair in case.answered[:_TRAINING]]
         texts = {text for row in rows for text in (row.question, row.answer or "", *(row.contexts or ())[:3])}
         self._trigrams: Counter[str] = Counter()
-        for word, times in Counter(word for text in texts for word in plain_words(text)).items():
-            self._trigrams.update(dict.fromkeys(_trigrams(word), times))
+        for word, times in Counter(chain.from_iterable(map(plain_words, texts))).items():
+            for trigram in _trigrams(word):
+                self._trigrams[trigram] += times
         self._usual = fmean([*map(math.log, self._trigrams.values())] or [0], [*self._trigrams.values()] or [1])
 
     def strangeness(self, text: str) -> float:

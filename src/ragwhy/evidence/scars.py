@@ -35,6 +35,8 @@ def repair(text: str) -> tuple[str, str | None]:
         return fixed, "backslash escapes left undecoded"
     if len(fixed := unquote(text)) < len(text) - 8:
         return fixed, "URL escapes left undecoded"
+    if "(cid:" in text:
+        return regex.sub(r"\(cid:\d+\)", "", text), "glyph codes from a PDF font"
     if (fixed := _TAG.sub(" ", text)) != text:
         return fixed, "markup left in the text"
     return text, None

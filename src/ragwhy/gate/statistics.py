@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,12 +23,23 @@ def intervals(changes: Array) -> list[tuple[float, float]]:
     if size >= LARGE:
         mean, error = np.nanmean(changes, axis=0), np.nanstd(changes, axis=0) / np.sqrt(known.sum(axis=0))
         return list(zip((mean - Z_95 * error).tolist(), (mean + Z_95 * error).tolist(), strict=True))
-    picks = np.random.default_rng(SEED).integers(size, size=(RESAMPLES, size))
-    picks += np.arange(RESAMPLES)[:, None] * size
-    times = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
-    sums, counts = np.where(known, changes, 0).T @ times.T, known.T @ times.T
+    if not np.nan_to_num(changes).any():
+        return [(0.0, 0.0)] * changes.shape[1]
+    times = _resamples(size)
+    sums, counts = np.split(np.hstack([np.nan_to_num(changes), known]).T @ times.T, 2)
     means = (total[count > 0] / count[count > 0] for total, count in zip(sums, counts, strict=True))
     return [(low, high) for low, high in (np.percentile(found, [2.5, 97.5]).tolist() for found in means)]
+
+
+@lru_cache(maxsize=4)
+def _resamples(size: int) -> Array:
+    """How often each resample draws each question."""
+    picks = np.random.default_rng(SEED).integers(size, size=(RESAMPLES, size), dtype=np.int16)
+    times = np.empty(picks.shape)
+    for start in range(0, RESAMPLES, 250):  # in batches that stay in the processor's cache
+        batch = picks[start : start + 250] + np.arange(250)[:, None] * size
+        times[start : start + 250] = np.bincount(batch.ravel(), minlength=batch.size).reshape(batch.shape)
+    return times
 
 
 def max_t(drops: Iterable[Array]) -> list[float]:

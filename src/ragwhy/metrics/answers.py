@@ -4,8 +4,10 @@ Boilerplate is learnt from the run itself: it is wording that recurs across ques
 passages. A refusal is an answer that holds nothing else.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 
 import regex
 from msgspec import Struct
@@ -16,12 +18,13 @@ from ragwhy.text import STOPS, Rarity, Terms, fold, sentences, terms, without
 
 _CITATION = regex.compile(
     r"\[\^?[\p{L} .#:_-]{0,12}\d[^\]\n]{0,60}\]|【[^】\n]{0,60}】|<sup>.{0,60}?</sup>|[¹²³⁴⁵⁶⁷⁸⁹⁰]+"  # marks
-    r"|\]\([^)\s]{0,300}\)|https?://\S+|\b[\w/#.-]{1,200}\.(?:md|pdf|html?|txt|docx?)\b"  # links and files
+    r"|\]\([^)\s]{0,300}\)|https?://\S+|(?<![\w/#.-])[\w/#.-]{1,200}\.(?:md|pdf|html?|txt|docx?)\b"  # links and files
     r"|\b\p{L}[\w,.-]{0,100}[/#][\w/#.-]{0,100}\d\b"  # chunk ids
     r"|[(\[（]\p{L}[\p{L} .]{0,20}[:：][^)\]）\n]{0,120}[)\]）]"  # (label: where)
     r"|\((?:\p{L}{1,12}\.? ?)?#?\d{1,2}(?:, ?\d{1,2})*\)"  # (passage 2)
     r"|(?m:^[ \t]*\d{1,2}[.)] )|</?(?:p|b|i|br|em|ul|ol|li|div|span|strong|code|h\d)\s?/?>"  # list numbers, styling
 )
+_MAY_CITE = re.compile(r"[\[(（【</#¹²³⁰-⁹\n]|\.[mphtd]")  # a quick test that most answers fail
 _ASIDE = tuple("!?:！？：")  # a greeting, an offer of more help or a lead-in
 
 
@@ -42,8 +45,9 @@ class Reading(Struct):
         return frozenset().union(*(claim.terms for claim in self.claims))
 
 
+@lru_cache(maxsize=1024)
 def strip_citations(answer: str) -> str:
-    return _CITATION.sub(" ", answer)
+    return _CITATION.sub(" ", answer) if _MAY_CITE.search(answer) or answer.lstrip()[:1].isdigit() else answer
 
 
 def read_answers(rows: Sequence[Row], rarity: Rarity) -> list[Reading]:
@@ -69,6 +73,9 @@ def _split(row: Row) -> list[Sentence]:
         return []
     given = [row.question, *(row.contexts or ()), *(row.context_ids or ())]
     loose = without(terms(answer := strip_citations(row.answer)), given)
+    reference = terms(row.reference or "")
+    if not loose.isdisjoint(reference) and 2 * len(without(reference, given)) <= len(reference) and row.contexts:
+        loose -= {term for term in reference if not term.isdigit()}  # the reference's own way of saying what they say
     return [Sentence(text, found, found & loose) for text in sentences(answer) if (found := terms(text))]
 
 
@@ -93,6 +100,14 @@ class _Habits:
         content |= {part.terms for parts in split for part in parts if _has_number(part.loose)}
         self.sentences = {found for found in (+foreign).keys() - content if len(said[found]) >= max(2, size / 100)}
         self.words = frozenset(t for t, where in used.items() if len(where) >= max(3, size / 30) and not t.isdigit())
+        # The same passage served to two questions, as by a cache, is no stock phrase either.
+        passages = "\n".join({passage for row in rows[:2000] for passage in row.contexts or ()})
+        wording = {part.terms: part.text for parts in split for part in parts if part.terms in self.sentences}
+        self.sentences = {
+            found
+            for found, text in wording.items()
+            if not (len(text) > 40 and text in passages) and (len(text) < 100 or len(said[found]) > 2)
+        }
         self.labels = {found for found, where in said.items() if len(found) <= 6 and len(where) >= max(3, size / 4)}
         # A short answer such as "Yes" recurs too, but the references say it as well.
         self.sentences -= {

@@ -1,5 +1,6 @@
 """Finds answers that are empty, looping, leaking machinery or cut off."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median, quantiles
@@ -9,7 +10,7 @@ import regex
 
 from ragwhy.metrics.answers import Reading, strip_citations
 from ragwhy.run import Row
-from ragwhy.text import LETTER, STOPS, UNSPACED, squash, words
+from ragwhy.text import LETTER, STOPS, UNSPACED, Rarity, sentences, squash, terms, words
 
 Defect = Literal["empty", "looping", "leaking", "cut off"]
 
@@ -24,8 +25,9 @@ _MACHINERY = regex.compile(
     r"|^(?:None|null|undefined|NaN|nan|\[\]|\{\})$"
     r"|(?:\\u\p{AHex}{4}|\\x\p{AHex}{2}|%\p{AHex}{2}\w*%\p{AHex}{2})|[Ġ▁\ufffd\x00-\x08]|[ÃÐÑ][\x80-¿]|â€"  # encodings
 )
+_MAY_LEAK = re.compile(r"[<\[{%\\=:Ġ▁\ufffd\x00-\x08ÃÐÑâ]|\(['\"m]|b['\"]")  # a quick test that most answers fail
 _CODE = regex.compile(r"(?s)```.{0,4000}?```|`[^`\n]{1,300}`")
-_STUTTER = regex.compile(r"([^\s=*_#|.─-]{1,3})\1{11}")
+_STUTTER = re.compile(r"([^\s=*_#|.─-]{1,3})\1{11}")
 _TRAILING = regex.compile(r"(?r)[\s\"'”’»」』*_~\p{So}\p{Sk}\p{Cf}\ufe0f]*+\Z")
 _NOT_PROSE = regex.compile(r"\s*(?:[-*+•–>#|`]|\d+[.)]|[^:：]{1,25}[:：][^:：]{0,80}$)")
 _MID_WORD = regex.compile(f"{LETTER}{{2}}|{UNSPACED}{{2}}", regex.V1)
@@ -34,7 +36,7 @@ _TAIL = 24  # characters of an answer's end to look for in its passages
 _SHORTEST_CUT = 5  # words; a shorter answer is a bare phrase and needs no full stop
 
 
-def find_defects(rows: Sequence[Row], readings: Sequence[Reading]) -> list[Defect | None]:
+def find_defects(rows: Sequence[Row], readings: Sequence[Reading], rarity: Rarity) -> list[Defect | None]:
     defects = [None if row.answer is None or row.error else _malformed(row, row.answer.strip()) for row in rows]
     endings = {
         i: _ending(row, row.answer)
@@ -44,7 +46,10 @@ def find_defects(rows: Sequence[Row], readings: Sequence[Reading]) -> list[Defec
     kinds = Counter(endings.values())
     usually_closes = kinds["stopped"] > kinds["open"]
     unclosed = [rows[i].answer or "" for i, ending in endings.items() if ending in ("open", "cut")]
-    open_means_cut = usually_closes or kinds["cut"] > kinds["open"] or length_cap(unclosed) is not None
+    # Nobody ends on "of" or "the" by choice.
+    dangling = sum(rarity.total(terms(answer.split()[-1])) < 0.1 for answer in unclosed if answer[-1].isalpha())
+    widespread = kinds["cut"] > kinds["open"] or dangling >= max(4, 0.2 * len(unclosed))
+    open_means_cut = usually_closes or widespread or length_cap(unclosed) is not None
     for i, ending in endings.items():
         if ending == "cut" or (ending == "open" and open_means_cut):
             defects[i] = "cut off"
@@ -81,6 +86,8 @@ def length_cap(answers: list[str]) -> str | None:
 def leak(row: Row) -> str | None:
     """The first piece of machinery in an answer that it did not take from its question, passages or reference."""
     answer = (row.answer or "").strip()
+    if len(answer) > 9 and not _MAY_LEAK.search(answer):
+        return None
     prose = answer if answer.startswith("```") else _CODE.sub("code", answer)
     for found in _MACHINERY.finditer(prose):
         if not any(found[0] in text for text in (row.question, row.reference or "", *(row.contexts or ()))):
@@ -140,11 +147,19 @@ def _ending(row: Row, answer: str) -> Literal["stopped", "closed", "open", "cut"
         return "closed"
     if len(words(text)) < _SHORTEST_CUT:
         return "closed"
+    last = sentences(text)[-1]
+    if following and len(last) >= _TAIL and _opens_a_sentence(last, row.contexts or []):
+        return "cut"
     if following and all(_MID_WORD.match(tail[-1] + rest) for rest in following):
         return "cut"
     if following and regex.match(UNSPACED, tail[-1], regex.V1) and any(rest[0] == " " for rest in following):
         return "closed"  # Thai ends its sentences with a space
     return "closed" if "\n" in text and _NOT_PROSE.match(text.rpartition("\n")[2]) else "open"
+
+
+def _opens_a_sentence(start: str, passages: list[str]) -> bool:
+    found = (sentence for passage in passages if start in passage for sentence in sentences(passage))
+    return any(sentence.startswith(start) and len(sentence) > len(start) + 3 for sentence in found)
 
 
 def _trim(text: str) -> str:

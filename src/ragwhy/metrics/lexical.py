@@ -68,6 +68,7 @@ def correctness(row: Row, reading: Reading, rarity: Rarity) -> float:
     expected = expected_terms(row)
     if not expected:
         return math.nan
-    said = (reading.terms - terms(row.question)) | (expected & terms(row.answer or ""))
+    # What an answer adds from its question or its passages is not wrong, only more.
+    said = (expected & terms(row.answer or "")).union(*(claim.loose for claim in reading.claims))
     shared = rarity.total(said & expected)
     return (1 + RECALL_WEIGHT) * shared / (RECALL_WEIGHT * rarity.total(expected) + rarity.total(said))

@@ -48,7 +48,7 @@ def score(rows: Sequence[Row], rarity: Rarity, cutoffs: Sequence[int] = ()) -> S
     # A file's own hit@5 stands in for ours when it has no ids to compute it from.
     given = [metrics.setdefault(n, imported.describe(n)) for n in dict.fromkeys(n for row in rows for n in row.scores)]
     readings = read_answers(rows, rarity)
-    defects = find_defects(rows, readings)
+    defects = find_defects(rows, readings, rarity)
     values = {name: np.full(len(rows), np.nan) for name in metrics}
     excused = np.zeros(len(rows), dtype=bool)
 

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from ragwhy.evidence.case import Case, Pair, strength
 from ragwhy.evidence.finding import Finding, count, example
-from ragwhy.evidence.results import Rival
+from ragwhy.evidence.results import Kind, Rival
 from ragwhy.gate import MetricChange
 
 
@@ -38,6 +38,8 @@ def _drift(case: Case, change: MetricChange) -> Finding | None:
         return None
     rows, what = (same, "are identical") if proven else (scored, "are no worse by any keyless measure")
     judged = "passages" if on_retrieval else "answers and passages"
+    sure = proven and strength(losses[pair.index] for pair in same) >= 3.2
+    rival: Kind = "other" if proven else "wrong_answers"  # a noisy judge's bad day, or a fault that words hide
     return Finding(
         kind="judge_drift",
         summary=f"{change.name} fell by {fmean(losses[pair.index] for pair in rows):.2f} "
@@ -47,5 +49,5 @@ def _drift(case: Case, change: MetricChange) -> Finding | None:
         loss=lambda pair: losses[pair.index],
         example=lambda pair: example(pair, f"{change.name} fell by {losses[pair.index]:.2f}"),
         signature="plain" if proven else "faint",
-        rival=None if proven else Rival("wrong_answers", "score the baseline's answers again with today's judge"),
+        rival=None if sure else Rival(rival, "score the baseline again with today's judge"),
     )

@@ -2,14 +2,27 @@
 
 from collections import Counter
 
-from ragwhy.evidence.case import Case
+from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.finding import Finding, answers, count
-from ragwhy.text import clip
+from ragwhy.text import clip, terms
+
+
+def find_refusals(case: Case) -> set[Pair]:
+    """The head's refusals. An answer that got no further than the baseline's usual lead-in was cut, not declined."""
+    answered = [pair for pair in case.answered[:500] if not pair.said[0].refused]
+    habits = Counter(term for pair in answered for term in terms(pair.before.answer or "") - pair.said[0].terms)
+    usual = frozenset(term for term, times in habits.items() if times >= max(2, len(answered) / 30))
+
+    def declines(pair: Pair) -> bool:
+        own = terms(pair.after.answer or "") - terms(pair.before.question)
+        return bool(pair.after.abstained) or not own or 4 * len(own - usual) > len(own)
+
+    return {pair for pair in case.working if pair.said[1].refused and declines(pair)}
 
 
 def probe(case: Case) -> Finding | None:
-    due = [pair for pair in case.working if not pair.excused]
-    shown = [pair for pair in due if pair.said[1].refused and not pair.said[0].refused]
+    due, refused = [pair for pair in case.working if not pair.excused], case.once(find_refusals)
+    shown = [pair for pair in due if pair in refused and not pair.said[0].refused]
     if not shown:
         return None
     wording, times = Counter(clip(pair.after.answer or "", 100) for pair in shown).most_common(1)[0]

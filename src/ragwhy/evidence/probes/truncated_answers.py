@@ -5,6 +5,7 @@ from statistics import median
 
 from ragwhy.evidence.case import MATERIAL, Case, Pair, strength
 from ragwhy.evidence.finding import Finding, count, example
+from ragwhy.evidence.probes.refusals import find_refusals
 from ragwhy.evidence.results import Example, Rival
 from ragwhy.metrics import lexical
 from ragwhy.metrics.defects import length_cap
@@ -39,14 +40,15 @@ def _cut_off(case: Case) -> Finding | None:
 def _ends_early(case: Case) -> Finding | None:
     """Answers that look finished, but are far shorter and say only part of what they said."""
     losses = case.loss(lexical.CORRECTNESS.name)
+    refused = case.once(find_refusals)
     spoken = [
         pair
         for pair in case.answered
-        if not (pair.said[0].refused or pair.said[1].refused or math.isnan(losses[pair.index]))
+        if not (pair.said[0].refused or pair in refused or math.isnan(losses[pair.index]))
         and pair.defects[1] in (None, "cut off")
     ]
-    shorter = [pair for pair in spoken if _ratio(pair) <= 0.7]
-    longer = [pair for pair in spoken if _ratio(pair) >= 1 / 0.7]
+    shorter = [pair for pair in spoken if _is_shorter(pair.after.answer or "", pair.before.answer or "")]
+    longer = [pair for pair in spoken if _is_shorter(pair.before.answer or "", pair.after.answer or "")]
     hurt = [pair for pair in shorter if losses[pair.index] >= MATERIAL]
     partial = [pair for pair in hurt if not case.rarity.share(pair.said[1].terms, [_opening(pair)]) < 0.6]
     if strength([1] * len(shorter) + [-1] * len(longer)) < 2.5 or len(partial) < max(3, 0.4 * len(hurt)):
@@ -67,8 +69,8 @@ def _ends_early(case: Case) -> Finding | None:
     )
 
 
-def _ratio(pair: Pair) -> float:
-    return len(pair.after.answer or "") / max(len(pair.before.answer or ""), 1)
+def _is_shorter(answer: str, other: str) -> bool:
+    return len(answer) <= 0.7 * len(other) or (len(answer) < len(other) - 8 and other.startswith(answer[:-3]))
 
 
 def _opening(pair: Pair) -> str:

@@ -5,6 +5,7 @@ from functools import cache
 from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.finding import Finding, count, example
 from ragwhy.evidence.flow import measure_flow
+from ragwhy.evidence.probes.wrong_answers import recall_losses
 from ragwhy.evidence.results import Example
 from ragwhy.evidence.scars import skeleton
 from ragwhy.metrics.answers import Sentence
@@ -23,7 +24,9 @@ def probe(case: Case) -> Finding | None:
         # A model reads through damaged text, so either run's passages may bear a claim out.
         others = pair.new if side == 0 else pair.old
         claims = (Sentence(c.text, c.terms, without(c.loose, others)) for c in pair.said[side].claims if c.loose)
-        weak = [c for c in claims if support(c, case.rarity) < SUPPORTED and case.rarity.total(c.loose) >= 0.9]
+        # Where one run has the right answer and the other not, a foreign word or two is the invention itself.
+        bar = 1 if abs(case.once(recall_losses)[pair.index]) >= 0.4 else SUPPORTED
+        weak = [c for c in claims if support(c, case.rarity) < bar and case.rarity.total(c.loose) >= 0.75]
         return [c for c in weak if not any(skeleton(c.text) in skeleton(p) for p in (*pair.old, *pair.new))]
 
     def loss(pair: Pair) -> float:
