@@ -31,7 +31,10 @@ def attribute(case: Case, hurt: Sequence[Mover]) -> Evidence:
     on_a_judges_word = [h for h in named if h.stage != "retrieval" and h.finding.signature == "faint"]
     least = max((harm.cost for harm in on_a_judges_word), default=0) / 4
     others = [harm for harm in named if harm not in on_a_judges_word]
-    solid = any(h.finding.signature == "plain" or h.strength >= SECOND_CAUSE or h.cost >= least for h in others)
+    solid = any(
+        h.stage == "retrieval" or h.finding.signature == "plain" or h.strength >= SECOND_CAUSE or h.cost >= least
+        for h in others
+    )
     named = others if solid else on_a_judges_word[:1]
     weighed = [h for h in weighed if h in named or h.stage == "retrieval" or h.finding.signature != "faint"]
     if not named:
@@ -148,7 +151,8 @@ def _describe_the_rest(case: Case, found: Evidence, named: list[Harm], weighed: 
             continue
         if harm.stage == "generation" and "retrieval" in at_fault:
             downstream = [pair for pair in finding.shown if pair.answer_loss > 0 and not case.held(pair)]
-            if len(downstream) >= max(3, len(finding.shown) / 2, 2 * len(finding.cured)):
+            said = finding.kind in RESIDUAL and found.symptoms  # a refusal is a less correct answer too
+            if len(downstream) >= max(3, len(finding.shown) / 2, 2 * len(finding.cured)) and not said:
                 found.symptoms.append(change)
         elif harm.stage == "retrieval" and finding.kind not in RESIDUAL and not harm.proven:
             explained = {pair for other in named if other.stage == harm.stage for pair in other.finding.shown}

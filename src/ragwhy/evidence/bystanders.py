@@ -6,7 +6,7 @@ from statistics import median
 from ragwhy.evidence.case import Case
 from ragwhy.evidence.results import Change
 from ragwhy.evidence.versions import sort_versions
-from ragwhy.metrics.answers import strip_citations
+from ragwhy.metrics.citations import strip_citations
 from ragwhy.secrets import public
 from ragwhy.text import clip
 

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from ragwhy.evidence.twins import Twin, find_twins
 from ragwhy.gate import Comparison, MetricChange
 from ragwhy.metrics import Metric, Scored, lexical, score
-from ragwhy.metrics.answers import Reading
+from ragwhy.metrics.boilerplate import Reading
 from ragwhy.metrics.defects import Defect
 from ragwhy.metrics.health import RETRIEVED
 from ragwhy.run import Row

@@ -33,7 +33,17 @@ def compare(old: str, new: str) -> Edit | None:
             return edit  # a new cut may bring in text that always had tags or escapes
         # Tags around text that is whole are only a change of style.
         return Edit("same", "markup") if "markup" in scar and terms(old) <= terms(new) else Edit("damaged", scar)
-    return _compare(old, new)
+    return _compare(old, new) or _rewritten(old, new)
+
+
+def _rewritten(old: str, new: str) -> Edit | None:
+    """The same opening, or the same heading and close, around a statement that was replaced outright."""
+    bodies = _without_shared_heading(old, new)
+    before, after = map(skeleton, bodies)
+    opening = Prefix.similarity(before, after)
+    close = Postfix.similarity(before, after) if opening >= FACT or bodies[0] != old else 0
+    swap = _trim(before, after)
+    return Edit("edited", swaps=[swap]) if opening + close >= max(FACT, 0.3 * len(before)) and all(swap) else None
 
 
 def _compare(old: str, new: str) -> Edit | None:
@@ -55,7 +65,7 @@ def _compare(old: str, new: str) -> Edit | None:
     clashes = [
         edge
         for edge, overlaps in ((start, str.endswith), (end, str.startswith))
-        if not overlaps(*sorted(edge, key=len, reverse=True)) and max(map(_size, edge)) < 20 * min(map(_size, edge))
+        if not (overlaps(*edge) or overlaps(*edge[::-1])) and max(map(_size, edge)) < 20 * min(map(_size, edge))
     ]
     alike = [edge for edge in clashes if Indel.normalized_similarity(*edge) >= 0.6]
     differing = [edge for edge in clashes if edge not in alike and min(map(_size, edge)) >= (ANCHOR if inside else 4)]

@@ -66,6 +66,7 @@ def _in_retrieval(case: Case, finding: Finding, pairs: list[Pair]) -> Harm:
     else:
         needed = (FIRM, SIGNIFICANT, 1.4)[fell + (finding.signature == "clear")]
         harm.proven = harm.strength >= needed and (harm.cost >= 1.5 * LEAST_COST or (fell and harm.share >= 0.5))
+        harm.proven = harm.proven and harm.net >= 2
     harm.hurt.sort(key=lambda pair: -pair.retrieval_loss)
     return harm
 

@@ -8,7 +8,8 @@ from typing import Literal
 
 import regex
 
-from ragwhy.metrics.answers import Reading, strip_citations
+from ragwhy.metrics.boilerplate import Reading
+from ragwhy.metrics.citations import strip_citations
 from ragwhy.run import Row
 from ragwhy.text import LETTER, STOPS, UNSPACED, Rarity, sentences, squash, terms, words
 
@@ -31,7 +32,7 @@ _STUTTER = re.compile(r"([^\s=*_#|.─-]{1,3})\1{11}")
 _TRAILING = regex.compile(r"(?r)[\s\"'”’»」』*_~\p{So}\p{Sk}\p{Cf}\ufe0f]*+\Z")
 _NOT_PROSE = regex.compile(r"\s*(?:[-*+•–>#|`]|\d+[.)]|[^:：]{1,25}[:：][^:：]{0,80}$)")
 _MID_WORD = regex.compile(f"{LETTER}{{2}}|{UNSPACED}{{2}}", regex.V1)
-_DANGLING = (*",，、(（[-–", "...", "…")
+_DANGLING = (*",，、(（[-–:：", "...", "…")
 _TAIL = 24  # characters of an answer's end to look for in its passages
 _SHORTEST_CUT = 5  # words; a shorter answer is a bare phrase and needs no full stop
 
@@ -129,7 +130,7 @@ def _repeats(spoken: list[str]) -> bool:
 
 
 def _ending(row: Row, answer: str) -> Literal["stopped", "closed", "open", "cut"]:
-    """Whether an answer has a full stop, is visibly whole without one, visibly breaks off, or merely lacks a full stop."""
+    """An answer has a full stop, is visibly whole without one, merely lacks one, or visibly breaks off."""
     whole = _trim(answer)
     text = _trim(strip_citations(answer))
     if not text or (text.rstrip(")）")[-1:] in STOPS and not text.endswith("...")):
@@ -141,7 +142,7 @@ def _ending(row: Row, answer: str) -> Literal["stopped", "closed", "open", "cut"
     following = _what_follows(tail, row.contexts or []) or _what_follows(tail[-8:], row.contexts or [])
     if any(not rest or rest[0] in STOPS for rest in following) or _ends_as_a_passage(row, whole):
         return "closed"
-    if text.endswith(_DANGLING):
+    if text == whole and text.endswith(_DANGLING):
         return "cut"
     if text != whole or text.endswith((")", "）", "]", "|", "}", ">")):
         return "closed"

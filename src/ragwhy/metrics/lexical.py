@@ -2,7 +2,7 @@
 
 import math
 
-from ragwhy.metrics.answers import Reading, Sentence
+from ragwhy.metrics.boilerplate import Reading, Sentence
 from ragwhy.metrics.metric import Metric
 from ragwhy.run import Row
 from ragwhy.text import Rarity, Terms, terms

@@ -8,7 +8,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from ragwhy.metrics import health, imported, lexical, ranking
-from ragwhy.metrics.answers import Reading, read_answers
+from ragwhy.metrics.answers import read_answers
+from ragwhy.metrics.boilerplate import Reading
 from ragwhy.metrics.defects import Defect, find_defects
 from ragwhy.metrics.metric import Metric
 from ragwhy.run import Row

@@ -5,6 +5,7 @@ from functools import partial
 from ragwhy.evidence.case import Case
 from ragwhy.evidence.finding import Finding
 from ragwhy.evidence.flow import fate, measure_flow
+from ragwhy.evidence.probes import missing_documents
 from ragwhy.evidence.results import Rival
 from ragwhy.evidence.versions import sort_versions
 
@@ -17,12 +18,13 @@ def probe(case: Case) -> Finding | None:
     elsewhere = sum(passage in flow.surviving for passage in lost)
     holes, intruders = flow.total("holes"), flow.total("intruders")
     kept = flow.total("kept") / flow.total("old")
+    unproven = elsewhere < 0.1 * len(lost) and min(holes, intruders) < 3
     rival = None
     if versions.share(versions.recut) >= 0.1:
         rival = Rival("chunking", "index the new chunks with the old embedder, or the reverse")
     elif kept > 0.85:
         rival = Rival("ranking", "compare the candidates before the reranker: they are the same if only it changed")
-    elif elsewhere < 0.1 * len(lost) and min(holes, intruders) < 3:
+    elif unproven or case.once(missing_documents.probe):
         rival = Rival("missing_documents", "look one of the lost passages up in the index by its id")
     return Finding(
         kind="matching",
@@ -31,6 +33,6 @@ def probe(case: Case) -> Finding | None:
         fix="check the embedding model, tokenizer and query rewriting, and that index and queries agree on them.",
         shown=list(flow.moves),
         example=partial(fate, case),
-        signature="faint" if rival else "clear",
+        signature="faint" if rival and (unproven or rival.kind != "missing_documents") else "clear",
         rival=rival,
     )

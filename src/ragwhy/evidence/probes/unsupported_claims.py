@@ -8,7 +8,7 @@ from ragwhy.evidence.flow import measure_flow
 from ragwhy.evidence.probes.wrong_answers import recall_losses
 from ragwhy.evidence.results import Example
 from ragwhy.evidence.scars import skeleton
-from ragwhy.metrics.answers import Sentence
+from ragwhy.metrics.boilerplate import Sentence
 from ragwhy.metrics.lexical import support
 from ragwhy.text import without
 
