@@ -1,0 +1,75 @@
+"""Sends each signal to each destination at once, and gives up on those that are slow."""
+
+import os
+import time
+from dataclasses import dataclass
+from threading import Thread
+from typing import Any
+
+from logfire import AdvancedOptions
+from opentelemetry.exporter.otlp.proto.http._log_exporter import OTLPLogExporter
+from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+from ragwhy.telemetry.quiet import hidden, quietly
+
+PATIENCE = 2.0  # seconds; with the imports, a dead collector then costs under three
+_EXPORTERS = {"traces": OTLPSpanExporter, "metrics": OTLPMetricExporter, "logs": OTLPLogExporter}
+
+
+@dataclass
+class Route:
+    destination: str
+    signal: str
+    exporter: Any
+    problem: str | None = "no answer"  # until there is one
+
+    def send(self, data: Any) -> None:
+        with quietly() as logged:
+            try:
+                sent = self.exporter.export(data).name == "SUCCESS"
+                self.exporter.shutdown()
+            except Exception as error:
+                self.problem = type(error).__name__
+                return
+        # An exporter tells the status only to its log. The rest of that message can quote a header.
+        statuses = [item for record in logged for item in record.args or () if isinstance(item, int)]
+        self.problem = None if sent else f"HTTP {statuses[-1]}" if statuses else "not delivered"
+
+
+def routes() -> list[Route]:
+    found = []
+    token = os.getenv("LOGFIRE_TOKEN", "").strip()
+    for signal, exporter in _EXPORTERS.items():
+        if os.getenv(f"OTEL_{signal.upper()}_EXPORTER", "").lower() == "none":
+            continue
+        if os.getenv("OTEL_EXPORTER_OTLP_ENDPOINT") or os.getenv(f"OTEL_EXPORTER_OTLP_{signal.upper()}_ENDPOINT"):
+            found.append(Route("the OTLP endpoint", signal, exporter(timeout=PATIENCE)))
+        if token:
+            url = f"{_logfire_url(token)}/v1/{signal}"
+            with hidden("OTEL_EXPORTER_"):  # another backend's headers and certificates are not for Logfire
+                to_logfire = exporter(url, headers={"Authorization": token}, timeout=PATIENCE)
+            found.append(Route("Logfire", signal, to_logfire))
+    return found
+
+
+def _logfire_url(token: str) -> str:
+    options = AdvancedOptions(base_url=os.getenv("LOGFIRE_BASE_URL") or None)
+    return options.generate_base_url(token, warn_unknown_region=False).rstrip("/")
+
+
+def deliver(signals: dict[str, Any], routes: list[Route]) -> str | None:
+    used = [route for route in routes if signals[route.signal]]
+    # Daemons, since no timeout bounds a name lookup or a trickling reply, and the process must be free to exit.
+    threads = [Thread(target=route.send, args=[signals[route.signal]], daemon=True) for route in used]
+    deadline = time.monotonic() + PATIENCE
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(max(0, deadline - time.monotonic()))
+    failed: dict[tuple[str, str], list[str]] = {}
+    for route in used:
+        if route.problem:
+            failed.setdefault((route.destination, route.problem), []).append(route.signal)
+    parts = [f"{', '.join(lost)} to {destination} ({problem})" for (destination, problem), lost in failed.items()]
+    return f"Telemetry could not be sent: {'; '.join(parts)}." if parts else None
