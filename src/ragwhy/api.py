@@ -3,17 +3,22 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ragwhy import formats, gate
+from ragwhy.errors import SettingsError
 from ragwhy.evidence import Case, first_wrong
 from ragwhy.gate import Comparison, Diff, Gate
 from ragwhy.gate.golden import with_golden
 from ragwhy.investigator import Investigation, Trace
+from ragwhy.progress import log
 from ragwhy.reports import wording
 from ragwhy.run import Run
 from ragwhy.settings import Settings, resolve
 from ragwhy.tracing import Step, describe, step
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | Run
@@ -27,7 +32,13 @@ def load(path: PathLike, **options: Any) -> Run:
 
 def regress(baseline: Baseline, head: Source, **options: Any) -> Gate:
     """Decide whether the head is worse than the baseline. Several baselines show how much reruns differ."""
-    return _decide(baseline, head, resolve(options))[0]
+    settings, verdict = resolve(options), None
+    try:
+        with step("regress", "command") as root:
+            verdict, _ = _decide(baseline, head, settings)
+    finally:
+        _export(root, verdict, settings)
+    return verdict
 
 
 def assert_no_regression(baseline: Baseline, head: Source, **options: Any) -> Gate:
@@ -53,39 +64,42 @@ def diff(baseline: Baseline, head: Source, *, metric: str | None = None, **optio
 def investigate(
     baseline: Baseline,
     head: Source,
-    model: str | None = None,
+    model: "Model | str | None" = None,
     *,
+    ask: str | None = None,
     trace: PathLike | None = None,
     on_verdict: Callable[[Gate], object] | None = None,
     **options: Any,
 ) -> Investigation:
     """Run the gate and, if it fails, find out why. No model is called, and no file written, unless named here."""
     settings, found = resolve(options), None
+    mode = "supervisor" if ask else settings.mode
+    if mode == "supervisor" and not model:
+        raise SettingsError("The supervisor needs a model: set --model, RAGWHY_MODEL, or `model` in ragwhy.toml.")
     try:
         with step("investigate", "command") as root:
-            with step("gate", "gate"):
-                verdict, comparison = _decide(baseline, head, settings)
-                found = Investigation(gate=verdict)
+            verdict, comparison = _decide(baseline, head, settings)
+            found = Investigation(gate=verdict, mode=mode, question=ask)
             if on_verdict:
-                on_verdict(found.gate)
-            if comparison and (not verdict.passed or verdict.inconclusive):
-                _explain(comparison, found, model)
+                on_verdict(verdict)
+            if comparison and (ask or not verdict.passed or verdict.inconclusive):
+                from ragwhy.investigator import graph
+
+                case = Case(comparison, [*verdict.metrics, *verdict.slices])
+                graph.run(graph.Context(case, found, model or None, ask, settings))
     finally:
         if trace is not None:
             _save(found, root, Path(trace))
+        _export(root, found, settings)
     return found
 
 
-def _explain(comparison: Comparison, found: Investigation, model: str | None) -> None:
-    from ragwhy.concurrency import run_to_end
-    from ragwhy.investigator import graph
+def _export(root: Step, result: Gate | Investigation | None, settings: Settings) -> None:
+    if settings.otel or settings.otel_content:
+        from ragwhy import telemetry
 
-    team = None
-    if model and not found.gate.passed:
-        from ragwhy.investigator.agents import Team
-
-        team = Team(model, found)
-    run_to_end(graph.run(graph.Context(Case(comparison, [*found.gate.metrics, *found.gate.slices]), found, team)))
+        if notice := telemetry.export(root, result, content=settings.otel_content):
+            log.warning(notice)
 
 
 def _save(found: Investigation | None, root: Step, path: Path) -> None:
@@ -97,11 +111,12 @@ def _save(found: Investigation | None, root: Step, path: Path) -> None:
 
 
 def _decide(baseline: Baseline, head: Source, settings: Settings) -> tuple[Gate, Comparison | None]:
-    before, after = _read_both(baseline, head, settings)
-    if any(run.means for run in (*before, after)):
-        return gate.decide_on_means(before, after, settings), None
-    comparison = gate.compare(before, after, settings)
-    return gate.decide(comparison, settings), comparison
+    with step("gate", "gate"):
+        before, after = _read_both(baseline, head, settings)
+        if any(run.means for run in (*before, after)):
+            return gate.decide_on_means(before, after, settings), None
+        comparison = gate.compare(before, after, settings)
+        return gate.decide(comparison, settings), comparison
 
 
 def _read_both(baseline: Baseline, head: Source, settings: Settings) -> tuple[list[Run], Run]:

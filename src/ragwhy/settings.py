@@ -5,7 +5,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -14,6 +14,7 @@ from ragwhy.errors import SettingsError
 
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Count = Annotated[int, Meta(ge=0)]
+Mode = Literal["workflow", "supervisor"]
 PREFIX = "RAGWHY_"
 ALL = "all"  # stands for every metric, wherever a metric or a stage can be named
 
@@ -37,6 +38,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     strict: bool = False
 
     model: str | None = None
+    mode: Mode = "workflow"
+    max_requests: Count = 20
+    max_tool_calls: Count = 8
+    max_tokens: Count = 200_000
+    max_cost: Amount = 1.0
+    max_seconds: Amount = 300
+
+    otel: bool = False
+    otel_content: bool = False
 
 
 _DEFAULTS = msgspec.structs.asdict(Settings())

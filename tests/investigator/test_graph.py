@@ -17,7 +17,7 @@ def test_each_stage_at_fault_gets_its_own_agent_and_then_a_summary():
     head = altered(example("head"), lambda row: {"answer": row.answer[:30]})
     found = ragwhy.investigate(example(), head, model="test")
     assert {cause.kind for cause in found.causes} == {"missing_documents", "truncated_answers"}
-    assert found.model == "test" and found.summary
+    assert found.model == "test" and found.summary and all(cause.opinion for cause in found.causes)
 
 
 def test_a_pass_calls_no_agent():

@@ -10,9 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
-from ragwhy.cli import compare
-from ragwhy.cli.output import notify
+from ragwhy.cli import compare, review
+from ragwhy.cli.output import Notices, notify
 from ragwhy.errors import RagwhyError
+from ragwhy.progress import log
 from ragwhy.secrets import redact
 from ragwhy.tracing import describe
 
@@ -61,9 +62,11 @@ def _root(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """A regression gate for RAG pipelines that says why it failed."""
+    log.handlers, log.propagate = [Notices()], False
+    log.setLevel("INFO")
 
 
-for _command in (compare.investigate, compare.regress, compare.diff):
+for _command in (compare.investigate, compare.regress, compare.diff, review.trace):
     app.command()(_guarded(_command))
 
 

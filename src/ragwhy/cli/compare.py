@@ -9,13 +9,14 @@ from typer import Exit, Option
 from ragwhy import api
 from ragwhy.cli.options import Baselines, Head, Json, takes
 from ragwhy.cli.output import notify, print_json
+from ragwhy.gate import Gate
 from ragwhy.investigator.trace import default_path
-from ragwhy.reports import terminal
+from ragwhy.reports import terminal, wording
 from ragwhy.reports.screen import Screen
 from ragwhy.settings import resolve
 
 
-@takes("Reading", "Rules")
+@takes("Reading", "Rules", "Telemetry")
 def regress(baseline: Baselines, head: Head, json: Json = False, **options: Any) -> None:
     """Decide whether quality fell. Exits 0 on a pass, 1 on a regression, 2 if the runs cannot be compared."""
     gate = api.regress(baseline, head, **options)
@@ -44,11 +45,11 @@ def diff(
         terminal.show_diff(Screen(), found)
 
 
-@takes("Reading", "Rules")
+@takes("Reading", "Rules", "Agents", "Telemetry")
 def investigate(
     baseline: Baselines,
     head: Head,
-    model: Annotated[str | None, Option(metavar="NAME", help="A Pydantic AI model, such as openai:gpt-5.")] = None,
+    ask: Annotated[str | None, Option(metavar="TEXT", help="Your own question, for the supervisor.")] = None,
     trace: Annotated[Path | None, Option(metavar="FILE", help="Write the trace here, not under traces/.")] = None,
     no_trace: Annotated[bool, Option("--no-trace", help="Write no trace.")] = False,
     json: Json = False,
@@ -56,9 +57,9 @@ def investigate(
 ) -> None:
     """Run the gate and, if it fails, say why. Exits as regress does."""
     path = None if no_trace else trace or default_path()
-    on_verdict = None if json else partial(terminal.show_verdict, Screen())
-    model = resolve({"model": model}).model
-    found = api.investigate(baseline, head, model, trace=path, on_verdict=on_verdict, **options)
+    on_verdict = _announce if json else partial(terminal.show_verdict, Screen())
+    model = resolve({"model": options.pop("model")}).model
+    found = api.investigate(baseline, head, model, ask=ask, trace=path, on_verdict=on_verdict, **options)
     if json:
         print_json(found)
     else:
@@ -66,3 +67,7 @@ def investigate(
     if path and path.exists():
         notify(f"Trace: {path}")
     raise Exit(0 if found.gate.passed else 1)
+
+
+def _announce(gate: Gate) -> None:
+    notify(f"{wording.verdict(gate)}  {wording.headline(gate)}")

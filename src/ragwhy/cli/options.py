@@ -34,6 +34,19 @@ GROUPS: dict[str, list[Flag]] = {
         ("allow_errors", int, "How many more failed calls than the baseline to allow.", "N"),
         ("strict", bool, "Fail on inconclusive drops, and refuse new questions.", None),
     ],
+    "Agents": [
+        ("model", str, "A Pydantic AI model, such as openai:gpt-5. Without one, no model is used.", "NAME"),
+        ("mode", str, "workflow: an agent for each stage. supervisor: one that picks its own tools.", "MODE"),
+        ("max_requests", int, "Requests to the model, for all agents together (20).", "N"),
+        ("max_tool_calls", int, "Tool calls (8).", "N"),
+        ("max_tokens", int, "Tokens (200,000).", "N"),
+        ("max_cost", float, "US dollars, where the model's price is known (1).", "X"),
+        ("max_seconds", float, "Time to wait for the agents (300).", "N"),
+    ],
+    "Telemetry": [
+        ("otel", bool, "Export the steps and figures to Logfire or an OTLP endpoint.", None),
+        ("otel_content", bool, "Export questions, passages and prompts too.", None),
+    ],
 }
 
 

@@ -1,5 +1,6 @@
 """Standard output for results, standard error for everything else."""
 
+import logging
 import sys
 
 import msgspec
@@ -16,3 +17,10 @@ def print_json(result: msgspec.Struct) -> None:
 
 def notify(message: str, style: str = "dim") -> None:
     Screen(stderr=True).line((message, style))
+
+
+class Notices(logging.Handler):
+    """Shows the library's progress and warnings."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        notify(record.getMessage(), "dim" if record.levelno < logging.WARNING else "yellow")

@@ -6,11 +6,12 @@ from ragwhy.evidence import bystanders
 from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.finding import Finding, count, example
 from ragwhy.evidence.harm import SIGNIFICANT, Harm, weigh
-from ragwhy.evidence.probes import PROBES, RESIDUAL
+from ragwhy.evidence.probes import PROBES, RESIDUAL, Probe
 from ragwhy.evidence.results import Cause, Change, Confidence, Evidence, Rival
 from ragwhy.evidence.stages import first_wrong
 from ragwhy.gate import Mover
 from ragwhy.metrics import Stage
+from ragwhy.tracing import step
 
 EXAMPLES = 3
 SECOND_CAUSE = 3.0  # the strength that a stage's second cause needs
@@ -21,7 +22,7 @@ def attribute(case: Case, hurt: Sequence[Mover]) -> Evidence:
     weighed: list[Harm] = []
     named: list[Harm] = []
     for stage, probes in PROBES.items():
-        findings = [finding for probe in probes.values() if (finding := case.once(probe))]
+        findings = [finding for kind, probe in probes.items() if (finding := _traced(case, kind, probe))]
         harms = _weigh_in_turn(
             case, stage, findings, any(h.finding.signature != "faint" or h.stage == "retrieval" for h in named)
         )
@@ -50,6 +51,14 @@ def attribute(case: Case, hurt: Sequence[Mover]) -> Evidence:
     stages: set[str] = {cause.stage for cause in found.causes}
     found.hints = [*bystanders.changed_settings(case), *bystanders.missing_fields(case, stages)]
     return found
+
+
+def _traced(case: Case, kind: str, probe: Probe) -> Finding | None:
+    with step(kind, "probe") as this:
+        if finding := case.once(probe):
+            this.attributes = {"signature": finding.signature, "rows": len(finding.shown)}
+            this.content = {"summary": finding.summary, "evidence": finding.evidence}
+    return finding
 
 
 def _weigh_in_turn(case: Case, stage: Stage, findings: list[Finding], beside_another: bool) -> list[Harm]:
@@ -107,6 +116,7 @@ def _cause(case: Case, harm: Harm, named: list[Harm], weighed: list[Harm]) -> Ca
         fix=finding.fix,
         questions=list(dict.fromkeys(pair.id for pair in harm.hurt)),
         runner_up=rival,
+        signed=finding.signature != "faint",
     )
 
 

@@ -30,6 +30,15 @@ class Rival(Struct):
     test: str  # what would tell the two apart
 
 
+class Opinion(Struct):
+    """A model's own words. Its quotations and figures were checked; its reasoning was not."""
+
+    kind: Kind
+    explanation: str
+    fix: str = ""
+    quotes: list[Example] = []  # each note is a quotation from that row
+
+
 class Cause(Struct, kw_only=True):
     stage: Stage
     kind: Kind
@@ -40,8 +49,9 @@ class Cause(Struct, kw_only=True):
     fix: str
     questions: list[str] = []  # the ids of the hurt questions that it accounts for
     runner_up: Rival | None = None
-    source: Literal["measured", "model"] = "measured"
-    commentary: str = ""  # a model's own words on a measured cause
+    signed: bool = False  # the kind's own signature was measured
+    source: Literal["measured", "model"] = "measured"  # who chose the kind
+    opinion: Opinion | None = None
 
 
 class Change(Struct):

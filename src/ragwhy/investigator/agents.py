@@ -1,72 +1,131 @@
-"""The Pydantic AI agents that the spec files in agents/ declare."""
+"""Runs the agents. Whatever a model or its provider does, the measured diagnosis stands."""
 
-from pathlib import Path
-from typing import Any, TypeVar
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
-import pydantic_ai
-from msgspec import structs
-from pydantic import BaseModel, Field
-from pydantic_ai import Agent
+from pydantic_ai import ModelRetry, UsageLimits
+from pydantic_ai.models import Model
 
-from ragwhy.evidence import Cause, Kind
-from ragwhy.investigator.results import Investigation, Usage
+from ragwhy.budget import Budget, BudgetSpent
+from ragwhy.evidence import Case
+from ragwhy.evidence.results import Opinion
+from ragwhy.investigator import merge, views
+from ragwhy.investigator.grounding import Diagnosis, Said, Shown, Statement
+from ragwhy.investigator.results import Investigation
+from ragwhy.investigator.tools import Rationed, Tools
 from ragwhy.metrics import Stage
-from ragwhy.tracing import describe, step
+from ragwhy.models import Metered, explain, load_agent
+from ragwhy.progress import log
+from ragwhy.settings import Settings
+from ragwhy.tracing import step
 
-pydantic_ai.BANNER_ENABLED = False  # it would start a version check
-
-Output = TypeVar("Output", bound=BaseModel)
-
-_SHIPPED = Path(__file__).with_name("specs")
-SPECS = _SHIPPED if _SHIPPED.is_dir() else Path(__file__).parents[3] / "agents"  # an editable install has no copy
-
-
-class Diagnosis(BaseModel):
-    kind: Kind
-    explanation: str = Field(description="One or two sentences: what the hurt questions have in common.")
-
-
-class Summary(BaseModel):
-    summary: str
+DIAGNOSER_CALLS = 3
+_UNLIMITED = UsageLimits(request_limit=None)  # the shared budget does the limiting
+Tool = Callable[..., Any]
+_SPECS: dict[Stage, str] = {
+    "retrieval": "retrieval",
+    "generation": "generation",
+    "pipeline": "surroundings",
+    "evaluation": "surroundings",
+}
 
 
 class Team:
-    def __init__(self, model: str, found: Investigation) -> None:
-        self.model, self.found = model, found
+    def __init__(self, model: Model | str, case: Case, found: Investigation, settings: Settings) -> None:
+        self.model, self.case, self.found = model, case, found
+        self.name = model if isinstance(model, str) else model.model_name
+        self.tools = Tools(case, found.gate)
+        self.budget = Budget(
+            settings.max_requests, settings.max_tool_calls, settings.max_tokens, settings.max_cost, settings.max_seconds
+        )
 
-    async def diagnose(self, stage: Stage, measured: list[Cause]) -> list[Cause]:
-        spec = stage if stage in ("retrieval", "generation") else "pipeline"
-        if (said := await self._ask(spec, Diagnosis, _brief(measured))) is None:
-            return measured
-        dissent = "" if said.kind == measured[0].kind else f"It suspects {said.kind} instead. "
-        return [structs.replace(measured[0], commentary=dissent + said.explanation), *measured[1:]]
-
-    async def summarise(self, causes: list[Cause]) -> str:
-        said = await self._ask("summary", Summary, _brief(causes))
-        return said.summary if said else ""
-
-    async def _ask(self, spec: str, output_type: type[Output], prompt: str) -> Output | None:
-        try:
-            with step(spec, "agent", model=self.model) as this:
-                agent: Agent[Any, Output] = Agent.from_file(
-                    SPECS / f"{spec}.yaml", model=self.model, output_type=output_type
-                )
-                result = await agent.run(prompt)
-                this.content = {"prompt": prompt, "output": result.output.model_dump()}
-        except Exception as error:  # whatever the provider does, the measured diagnosis stands
-            self.found.notices.append(f"The {spec} agent failed: {describe(error)}")
+    async def diagnose(self, stage: Stage) -> Opinion | None:
+        measured = [cause for cause in self.found.causes if cause.stage == stage]
+        prompt = views.digest(self.case, self.found, measured)
+        tools: list[Tool] = [self.tools.row, self.tools.search]
+        # Given a probe, a small model measures again what it was just told.
+        if not measured or any(cause.confidence != "high" for cause in measured):
+            tools += [self.tools.probe, self.tools.document]
+        said = await self._ask(_SPECS[stage], Diagnosis, prompt, tools, DIAGNOSER_CALLS)
+        if said is None:
             return None
-        usage = self.found.usage = self.found.usage or Usage()
-        usage.requests += result.usage.requests
-        usage.input_tokens += result.usage.input_tokens
-        usage.output_tokens += result.usage.output_tokens
-        self.found.model = self.model
-        return result.output
+        opinion = merge.opinion(self.case, said)
+        if measured:
+            self.found.causes = merge.merge(self.found.causes, stage, opinion)
+        return opinion
 
+    async def summarise(self) -> None:
+        if sum(cause.opinion is not None for cause in self.found.causes) < 2:
+            return
+        prompt = "\n".join(line for cause in self.found.causes for line in views.cause_lines(cause))
+        if said := await self._ask("summary", Statement, prompt):
+            self.found.summary = said.explanation
 
-def _brief(causes: list[Cause]) -> str:
-    lines = []
-    for cause in causes:
-        lines += [f"Measured {cause.kind} ({cause.confidence} confidence): {cause.summary}", *cause.evidence]
-        lines += [f"- {e.question!r}: {e.note} {e.before!r} -> {e.after!r}" for e in cause.examples]
-    return "\n".join(lines)
+    async def supervise(self, question: str | None) -> None:
+        async def delegate(stage: Stage) -> str:
+            """Ask one stage's own diagnoser for its opinion."""
+            if (opinion := await self.diagnose(stage)) is None:
+                return "The diagnoser failed. Go on without it."
+            return f"It names {opinion.kind}: {views.quote(opinion.explanation, 600)}"
+
+        found, kit = self.found, self.tools
+        tools: list[Tool] = [kit.metrics, kit.worst_rows, kit.row, kit.search, kit.document, kit.probe, delegate]
+        task = f"The user asks: {question}" if question else "Find out why the gate failed."
+        prompt = f"{views.digest(self.case, found, found.causes or found.leads)}\n\n{task}"
+        if said := await self._ask("supervisor", Diagnosis, prompt, tools, int(self.budget.tool_calls)):
+            opinion = merge.opinion(self.case, said)
+            if question or not found.causes:
+                found.answer = opinion
+            else:
+                found.causes = merge.merge(found.causes, merge.stage_of(said.kind) or found.causes[0].stage, opinion)
+
+    async def _ask(
+        self, spec: str, output: type[Said], prompt: str, tools: Sequence[Tool] = (), calls: int = 0
+    ) -> Said | None:
+        shown = Shown(self.case)
+        shown.add(prompt)
+        drafts: list[tuple[Said, list[str]]] = []
+
+        def validate(said: Said) -> Said:
+            drafts.append(shown.check(said))
+            if (faults := drafts[-1][1]) and len(drafts) == 1:
+                raise ModelRetry(f"{' '.join(faults[:5])} Copy exactly from what you were shown, or leave it out.")
+            return drafts[-1][0]
+
+        log.info(f"Asking {self.name} as the {spec} agent")
+        try:
+            with step(spec, "agent", model=self.name) as this:
+                toolsets = [Rationed.of(list(tools), calls, self.budget, shown)]
+                agent = load_agent(spec, Metered(self.model, self.budget), output_type=output, toolsets=toolsets)
+                agent.output_validator(validate)
+                await self._in_time(agent.run(prompt, usage_limits=_UNLIMITED))
+        except Exception as error:
+            self._notice(f"The model failed, so the measured diagnosis stands: {explain(error)}")
+        finally:
+            if self.budget.used.input_tokens:
+                self.found.usage = self.budget.used
+        if not drafts:
+            return None
+        said, dropped = drafts[-1]
+        sent = [part for request in this.steps for part in request.content.get("sent", ())]
+        this.attributes |= {
+            "retries": sum("retry" in part["kind"] for part in sent),
+            "sent_back": len(drafts[0][1]),
+            "dropped": len(dropped),
+        }
+        this.content = {"output": said.model_dump(), "dropped": dropped}
+        if dropped:
+            self._notice(f"{len(dropped)} of the {spec} agent's claims could not be verified, and were dropped.")
+        self.found.model, self.found.usage = self.name, self.budget.used
+        return said
+
+    def _notice(self, line: str) -> None:
+        if line not in self.found.notices:
+            self.found.notices.append(line)
+
+    async def _in_time(self, work: Awaitable[object]) -> None:
+        try:
+            await asyncio.wait_for(work, self.budget.seconds_left)
+        except TimeoutError:
+            raise BudgetSpent(f"no answer in time (--max-seconds {self.budget.seconds:g})") from None

@@ -1,78 +1,113 @@
-"""The investigation as a LangGraph graph: triage, one diagnoser for each stage under suspicion, then a summary."""
+"""The investigation as a LangGraph graph.
 
-import operator
-from typing import TYPE_CHECKING, Annotated, Any, TypedDict
+triage ─┬─ diagnose (one for each stage at fault, in parallel) ─ summarise
+        └─ or: supervise
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Send
 from langsmith import tracing_context
-from msgspec import Struct
 
-from ragwhy.evidence import Case, Cause, attribute
+from ragwhy.concurrency import run_to_end
+from ragwhy.evidence import Case, attribute
 from ragwhy.investigator.results import Investigation
 from ragwhy.metrics import Stage
+from ragwhy.settings import Settings
 from ragwhy.tracing import step
 
 if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
     from ragwhy.investigator.agents import Team
 
 
-class Context(Struct):
+@dataclass
+class Context:
+    """What every node works on. Nodes write into `found` as they go, so that an interruption loses nothing."""
+
     case: Case
-    found: Investigation  # filled in as the graph goes, so that an interruption loses nothing measured
-    team: "Team | None"
+    found: Investigation
+    model: "Model | str | None"
+    ask: str | None
+    settings: Settings
+    measured: bool = False
+
+    @cached_property
+    def team(self) -> "Team | None":
+        if self.model is None:
+            return None
+        from ragwhy.investigator.agents import Team
+
+        return Team(self.model, self.case, self.found, self.settings)
 
 
 class State(TypedDict, total=False):
     stage: Stage
     suspects: list[Stage]
-    diagnoses: Annotated[list[Cause], operator.add]
 
 
 async def triage(state: State, runtime: Runtime[Context]) -> State:
-    found = runtime.context.found
-    with step("triage", "node"):
-        evidence = attribute(runtime.context.case, found.gate.hurt)
-    found.symptoms, found.bystanders, found.hints = evidence.symptoms, evidence.bystanders, evidence.hints
-    for mover in found.gate.hurt:
-        mover.stage = evidence.hurt.get(mover.id)
-    (found.leads if found.gate.passed else found.causes).extend(evidence.causes)
+    case, found = runtime.context.case, runtime.context.found
+    if case.fallen:
+        with step("triage", "node"):
+            evidence = attribute(case, found.gate.hurt)
+        found.symptoms, found.bystanders, found.hints = evidence.symptoms, evidence.bystanders, evidence.hints
+        for mover in found.gate.hurt:
+            mover.stage = evidence.hurt.get(mover.id)
+        (found.leads if found.gate.passed else found.causes).extend(evidence.causes)
+    runtime.context.measured = True
     return {"suspects": list(dict.fromkeys(cause.stage for cause in found.causes))}
 
 
-def fan_out(state: State) -> list[Send] | str:
+def fan_out(state: State, runtime: Runtime[Context]) -> list[Send] | str:
+    if runtime.context.ask or (runtime.context.found.mode == "supervisor" and state["suspects"]):
+        return "supervise"
     return [Send("diagnose", {"stage": stage}) for stage in state["suspects"]] or END
 
 
 async def diagnose(state: State, runtime: Runtime[Context]) -> State:
-    stage, team = state["stage"], runtime.context.team
-    measured = [cause for cause in runtime.context.found.causes if cause.stage == stage]
-    with step(f"diagnose {stage}", "node"):
-        return {"diagnoses": await team.diagnose(stage, measured) if team else measured}
+    with step(f"diagnose {state['stage']}", "node"):
+        if team := runtime.context.team:
+            await team.diagnose(state["stage"])
+    return {}
 
 
 async def summarise(state: State, runtime: Runtime[Context]) -> State:
-    found, team = runtime.context.found, runtime.context.team
-    with step("summary", "node"):
-        found.causes = sorted(state["diagnoses"], key=lambda cause: -len(cause.questions))
-        if team and len(state["suspects"]) > 1:
-            found.summary = await team.summarise(found.causes)
+    with step("summarise", "node"):
+        if team := runtime.context.team:
+            await team.summarise()
+    return {}
+
+
+async def supervise(state: State, runtime: Runtime[Context]) -> State:
+    with step("supervise", "node"):
+        if team := runtime.context.team:
+            await team.supervise(runtime.context.ask)
     return {}
 
 
 def _build() -> Any:
     graph = StateGraph(State, context_schema=Context)
-    graph.add_node(triage).add_node(diagnose).add_node(summarise)
-    graph.add_edge(START, "triage").add_conditional_edges("triage", fan_out, ["diagnose", END])
-    graph.add_edge("diagnose", "summarise").add_edge("summarise", END)
+    graph.add_node(triage).add_node(diagnose).add_node(summarise).add_node(supervise)
+    graph.add_edge(START, "triage").add_conditional_edges("triage", fan_out, ["diagnose", "supervise", END])
+    graph.add_edge("diagnose", "summarise").add_edge("summarise", END).add_edge("supervise", END)
     return graph.compile()
 
 
 GRAPH = _build()
 
 
-async def run(context: Context) -> None:
-    # Otherwise LangGraph would send the rows to LangSmith wherever the environment has its tracing on.
-    with tracing_context(enabled=False):
-        await GRAPH.ainvoke({}, context=context)
+def run(context: Context) -> None:
+    try:
+        # Otherwise LangGraph would send the rows to LangSmith wherever the environment has its tracing on.
+        with tracing_context(enabled=False):
+            run_to_end(GRAPH.ainvoke({}, context=context))
+    except KeyboardInterrupt:
+        if not context.measured:
+            raise
+        context.found.notices.append("Interrupted, so the measured diagnosis stands.")

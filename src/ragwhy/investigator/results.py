@@ -2,15 +2,12 @@
 
 from msgspec import Struct
 
+from ragwhy.budget import Usage
 from ragwhy.evidence import Cause, Change
+from ragwhy.evidence.results import Opinion
 from ragwhy.gate import Gate
 from ragwhy.gate.results import FORMAT_VERSION
-
-
-class Usage(Struct):
-    requests: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
+from ragwhy.settings import Mode
 
 
 class Investigation(Struct, kw_only=True):
@@ -22,6 +19,9 @@ class Investigation(Struct, kw_only=True):
     bystanders: list[Change] = []
     hints: list[str] = []
     summary: str = ""  # a model's, when it had several diagnoses to join
+    question: str | None = None  # the user's own
+    answer: Opinion | None = None
+    mode: Mode = "workflow"
     model: str | None = None  # None unless a model answered
     usage: Usage | None = None
     notices: list[str] = []

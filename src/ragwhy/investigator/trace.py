@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from ragwhy.errors import InputError
 from ragwhy.files import write_atomically
 from ragwhy.investigator.results import Investigation
 from ragwhy.tracing import Step
@@ -14,10 +15,26 @@ TRACE_VERSION = 1
 FOLDER = Path("traces")
 
 
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
 class Trace(msgspec.Struct, kw_only=True):
     format_version: int = TRACE_VERSION
     result: Investigation | None  # None if it stopped before the gate decided
     root: Step
+
+    @classmethod
+    def load(cls, path: Path) -> "Trace":
+        try:
+            data = path.read_bytes()
+            if (version := msgspec.json.decode(data, type=_Versioned).format_version) > TRACE_VERSION:
+                raise InputError(f"{path} is a trace of format {version}, which needs a newer ragwhy.")
+            return msgspec.json.decode(data, type=cls)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not a ragwhy trace: {error}") from None
 
     def save(self, path: Path) -> None:
         if path.parent == FOLDER:

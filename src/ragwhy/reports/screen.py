@@ -12,7 +12,7 @@ from rich.text import Text
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # CI runners obey a line that starts with "::", and "##[" or "##vso[" anywhere.
 _CI_COMMAND = re.compile(r"(?m)^((?:[^\S\n]|\x1b\[[\d;]*m)*:)(?=:)|(#)(?=#(?:vso|teamcity)?\[)")
-_ASCII = str.maketrans({"→": ">", "↓": "v", "…": "~", "×": "x"})
+_ASCII = str.maketrans({"→": ">", "↓": "v", "…": "~", "×": "x", "├": "|", "│": "|", "└": "`"})
 PIPED_WIDTH = 110
 
 

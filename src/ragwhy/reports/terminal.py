@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ragwhy.evidence import Cause
+from ragwhy.evidence.results import Opinion
 from ragwhy.gate import Diff, Gate, MetricChange, Mover
 from ragwhy.investigator import Investigation
 from ragwhy.reports import wording
@@ -50,6 +51,10 @@ def show_diff(screen: Screen, diff: Diff) -> None:
 
 
 def show_diagnosis(screen: Screen, found: Investigation) -> None:
+    if found.answer:
+        screen.line()
+        screen.line(("You asked: ", "bold"), found.question or "")
+        _opinion(screen, "In the model's words", found.answer)
     if found.summary:
         screen.line()
         screen.line(("In the model's words: ", "bold"), found.summary)
@@ -81,9 +86,18 @@ def _cause(screen: Screen, title: str, cause: Cause, gate: Gate) -> None:
             screen.line(("after:  ", "dim"), example.after, indent=6)
     if cause.runner_up:
         screen.line((f"Or {cause.runner_up.kind}: ", "bold"), f"to tell, {cause.runner_up.test}.", indent=2)
-    if cause.commentary:
-        screen.line(("The model says: ", "bold"), cause.commentary, indent=2)
     screen.line(("Try: ", "bold"), cause.fix, indent=2)
+    if cause.opinion:
+        _opinion(screen, wording.opinion_title(cause), cause.opinion, cause.fix)
+
+
+def _opinion(screen: Screen, title: str, opinion: Opinion, known_fix: str = "") -> None:
+    screen.line((f"{title}: ", "bold"), opinion.explanation or "(nothing that could be verified)", indent=2)
+    for quote in opinion.quotes:
+        where = () if quote.note.strip('"') in quote.question else (f'"{clip(quote.question, 70)}": ',)
+        screen.line(*where, (f'"{clip(quote.note, 200)}"', "cyan"), indent=4)
+    if opinion.fix and opinion.fix != known_fix:
+        screen.line(("It suggests: ", "dim"), opinion.fix, indent=4)
 
 
 def _row(metric: MetricChange) -> tuple[list[str], str]:

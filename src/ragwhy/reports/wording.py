@@ -1,5 +1,6 @@
 """The sentences that every view shares."""
 
+import json
 from collections import defaultdict
 
 from ragwhy.evidence import Cause
@@ -7,6 +8,7 @@ from ragwhy.gate import Gate, MetricChange, Mover
 from ragwhy.gate.results import State
 from ragwhy.investigator import Investigation
 from ragwhy.text import clip
+from ragwhy.tracing import Step
 
 _STATES: dict[State, str] = {
     "stable": "no regression",
@@ -77,10 +79,37 @@ def accounts_for(cause: Cause, gate: Gate) -> str:
 
 
 def provenance(found: Investigation) -> str:
-    if found.model is None or found.usage is None:
-        return "No model was used: this comes from the measurements alone."
-    usage = found.usage
-    return (
-        f"Model {found.model}: {usage.requests} request{'s' * (usage.requests != 1)}, "
-        f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out."
-    )
+    if found.model is not None:
+        return f"Model {found.model}: {found.usage}."
+    spent = f" A failed attempt took {found.usage}." if found.usage else ""
+    return f"No model was used: this comes from the measurements alone.{spent}"
+
+
+def opinion_title(cause: Cause) -> str:
+    dissents = cause.opinion is not None and cause.opinion.kind != cause.kind
+    return f"The model dissents, for {cause.opinion.kind}" if cause.opinion and dissents else "In the model's words"
+
+
+def step_summary(step: Step) -> str:
+    figures = step.attributes
+    if "input_tokens" in figures:
+        cost = f", ${figures['cost']:.4f}" if "cost" in figures else ""
+        return f"{figures['input_tokens']:,} tokens in, {figures.get('output_tokens', 0):,} out{cost}"
+    if step.kind == "tool":
+        arguments = ", ".join(f"{name}={value!r}" for name, value in step.content.get("arguments", {}).items())
+        return f"({arguments}) → {'a repeat, not run' if figures.get('repeated') else step.content.get('result', '')}"
+    if step.kind == "agent":
+        counts = [f"{figures[n]} {n.replace('_', ' ')}" for n in ("retries", "sent_back", "dropped") if figures.get(n)]
+        return ", ".join([str(figures.get("model", "")), *counts])
+    return str(step.content.get("summary", ""))
+
+
+def step_sections(step: Step) -> list[tuple[str, str]]:
+    """A step's content as titled texts, with each message to or from a model on its own."""
+    sections = []
+    for name, value in step.content.items():
+        if name in ("sent", "received"):
+            sections += [(f"{name}: {part['kind']} {part.get('tool', '')}".strip(), part["content"]) for part in value]
+        elif value:
+            sections.append((name, value))
+    return [(title, v if isinstance(v, str) else json.dumps(v, indent=1, ensure_ascii=False)) for title, v in sections]

@@ -1,0 +1,61 @@
+"""What calls to a model have used, and may use."""
+
+import math
+import time
+
+from msgspec import Struct
+
+
+class Usage(Struct):
+    requests: int = 0
+    tool_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None  # US dollars; None where the model's price is not known
+
+    def __str__(self) -> str:
+        tools = f", {self.tool_calls} tool call{'s' * (self.tool_calls != 1)}" if self.tool_calls else ""
+        cost = "price unknown" if self.cost is None else f"${self.cost:.4f}"
+        requests = f"{self.requests} request{'s' * (self.requests != 1)}"
+        return f"{requests}{tools}, {self.input_tokens:,} tokens in and {self.output_tokens:,} out, {cost}"
+
+
+class BudgetSpent(Exception):
+    pass
+
+
+class Budget:
+    """One allowance for every agent of a command. It is checked before each request, so the last may overshoot."""
+
+    def __init__(
+        self,
+        requests: float = math.inf,
+        tool_calls: float = math.inf,
+        tokens: float = math.inf,
+        cost: float = math.inf,
+        seconds: float = math.inf,
+    ) -> None:
+        self.requests, self.tool_calls, self.tokens, self.cost = requests, tool_calls, tokens, cost
+        self.seconds, self._started = seconds, time.monotonic()
+        self.used = Usage()
+
+    @property
+    def seconds_left(self) -> float:
+        return self.seconds - (time.monotonic() - self._started)
+
+    def start_request(self) -> None:
+        used = self.used
+        for spent, limit, flag in (
+            (used.requests, self.requests, "max-requests"),
+            (used.input_tokens + used.output_tokens, self.tokens, "max-tokens"),
+            (used.cost or 0, self.cost, "max-cost"),
+        ):
+            if spent >= limit:
+                raise BudgetSpent(f"the budget is spent (--{flag} {limit:g})")
+        used.requests += 1
+
+    def charge(self, input_tokens: int, output_tokens: int, cost: float | None) -> None:
+        self.used.input_tokens += input_tokens
+        self.used.output_tokens += output_tokens
+        if cost is not None:
+            self.used.cost = (self.used.cost or 0) + cost

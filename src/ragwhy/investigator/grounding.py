@@ -1,0 +1,105 @@
+"""Checks what a model says against the rows and the measurements, and strips what fails."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+import regex
+from pydantic import BaseModel, Field
+
+from ragwhy.evidence import Case, Kind
+from ragwhy.evidence.case import Pair
+from ragwhy.text import clip, fold, sentences, squash
+
+_FIGURE = regex.compile(r"\d+(?:[.,]\d+)*")
+_ROWS = regex.compile(r"(?i)\brows?\s+#?((?:\d+(?:,? and |, ?| & )?)+)")
+_QUOTED = regex.compile(r"[\"“]([^\"“”\n]{8,})[\"”]|(?<!\w)['‘]([^'‘’\n]{8,})['’](?!\w)")
+_ELLIPSIS = regex.compile(r"…|\.\.\.")
+
+
+class Citation(BaseModel):
+    row: int
+    quote: str = Field(description="A few words copied exactly from that row.")
+
+
+class Statement(BaseModel):
+    explanation: str
+
+
+class Diagnosis(Statement):
+    kind: Kind
+    citations: list[Citation] = Field(default_factory=list)
+    fix: str = ""
+
+
+Said = TypeVar("Said", bound=Statement)
+
+
+def texts(pair: Pair) -> Iterator[str]:
+    for row in (pair.before, pair.after):
+        fields = (row.question, row.answer, row.reference, row.error, *row.reasons.values())
+        yield from filter(None, (*fields, *(row.contexts or ()), *(row.context_ids or ())))
+
+
+class Shown:
+    """Everything that the code, as opposed to a model, has put before an agent."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, self._text = case, ""
+        self._figures: set[str] = set()
+
+    def add(self, text: str) -> None:
+        self._text += f"\n{_plain(text)}"
+        # Row numbers are labels. They must not vouch for a count that happens to equal one.
+        for figure in _FIGURE.findall(_ROWS.sub("", text)):
+            self._figures.add(_canonical(figure))
+            if regex.fullmatch(r"[01]\.\d\d", figure):
+                self._figures.add(_canonical(f"{float(figure) * 100:.0f}"))
+
+    def check(self, said: Said) -> tuple[Said, list[str]]:
+        """What remains of a statement once everything unfounded is dropped, and what was wrong with the rest."""
+        faults: list[str] = []
+
+        def founded(text: str) -> str:
+            checked = [(sentence, self._sentence_fault(sentence)) for sentence in sentences(text)]
+            faults.extend(fault for _, fault in checked if fault)
+            return " ".join(sentence for sentence, fault in checked if not fault)
+
+        kept: dict[str, object] = {"explanation": founded(said.explanation)}
+        if isinstance(said, Diagnosis):
+            cited = [(citation, self._citation_fault(citation)) for citation in said.citations]
+            faults += [fault for _, fault in cited if fault]
+            kept |= {"fix": founded(said.fix), "citations": [citation for citation, fault in cited if not fault]}
+        return said.model_copy(update=kept), faults
+
+    def _citation_fault(self, citation: Citation) -> str | None:
+        if not 1 <= citation.row <= len(self.case.pairs):
+            return f"Row {citation.row} does not exist."
+        if not any(_quotes(citation.quote, _plain(text)) for text in texts(self.case.pairs[citation.row - 1])):
+            return f"Row {citation.row} does not contain {clip(citation.quote, 80)!r}."
+        return None
+
+    def _sentence_fault(self, sentence: str) -> str | None:
+        for row in _FIGURE.findall(" ".join(_ROWS.findall(sentence)).replace(",", " ")):
+            if len(row) > 9 or not 1 <= int(row) <= len(self.case.pairs):
+                return f"Row {row} does not exist."
+        for quoted in map("".join, _QUOTED.findall(sentence)):
+            if not _quotes(quoted, self._text):
+                return f"Nothing that you were shown says {clip(quoted, 80)!r}."
+        for figure in _FIGURE.findall(_ROWS.sub("", regex.sub(r"^\d\.$|^\d[.)] ", "", sentence))):
+            if _canonical(figure) not in self._figures:
+                return f"The figure {figure} is not in the measurements."
+        return None
+
+
+def _plain(text: str) -> str:
+    return squash(fold(text.replace('\\"', '"')))
+
+
+def _quotes(quote: str, text: str) -> bool:
+    pieces = [piece for part in _ELLIPSIS.split(_plain(quote)) if (piece := part.strip(" \"'.,"))]
+    return sum(map(len, pieces)) >= 2 and all(piece in text for piece in pieces)
+
+
+def _canonical(figure: str) -> str:
+    figure = figure.replace(",", "")
+    return figure.rstrip("0").rstrip(".") if "." in figure else figure

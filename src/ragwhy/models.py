@@ -1,0 +1,82 @@
+"""Pydantic AI agents from the spec files in agents/, on a model that is metered and traced."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pydantic_ai
+from pydantic_ai import Agent, ModelMessage, ModelResponse, ModelSettings
+from pydantic_ai.exceptions import ModelHTTPError
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models.wrapper import WrapperModel
+from pydantic_core import to_jsonable_python
+
+from ragwhy.budget import Budget, BudgetSpent
+from ragwhy.secrets import redact
+from ragwhy.text import clip
+from ragwhy.tracing import describe, step
+
+pydantic_ai.BANNER_ENABLED = False  # it would start a version check
+
+_SHIPPED = Path(__file__).with_name("specs")
+SPECS = _SHIPPED if _SHIPPED.is_dir() else Path(__file__).parents[2] / "agents"  # an editable install has no copy
+
+
+def load_agent(name: str, model: Model, **options: Any) -> Agent[Any, Any]:
+    return Agent.from_file(SPECS / f"{name}.yaml", model=model, **options)
+
+
+class Metered(WrapperModel):
+    """Every request passes through here exactly once, so delegated work is never counted twice."""
+
+    def __init__(self, model: Model | str, budget: Budget, keep_messages: bool = True) -> None:
+        super().__init__(model)
+        self.budget, self.keep_messages = budget, keep_messages
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        self.budget.start_request()
+        with step("request", "model", model=self.model_name) as this:
+            if self.keep_messages:  # the earlier messages are in the earlier steps
+                this.content["sent"] = list(_parts(messages[-1], first=len(messages) == 1))
+            response = await super().request(messages, model_settings, model_request_parameters)
+            usage, cost = response.usage, _cost(response)
+            self.budget.charge(usage.input_tokens, usage.output_tokens, cost)
+            this.attributes |= {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
+            if cost is not None:
+                this.attributes["cost"] = cost
+            if self.keep_messages:
+                this.content["received"] = list(_parts(response))
+        return response
+
+
+def explain(error: BaseException) -> str:
+    """One line on why a model call failed."""
+    if isinstance(error, BudgetSpent):
+        return str(error)
+    if isinstance(error, ModelHTTPError):
+        detail = error.body.get("message", "") if isinstance(error.body, dict) else error.body or ""
+        return clip(redact(f"HTTP {error.status_code} {detail}"), 200)
+    return clip(describe(error), 200)
+
+
+def _cost(response: ModelResponse) -> float | None:
+    if response.usage.cost is not None:
+        return float(response.usage.cost)
+    with suppress(LookupError, AssertionError):  # an unknown or unnamed model
+        return float(response.cost().total_price)
+    return None
+
+
+def _parts(message: ModelMessage, first: bool = False) -> Iterator[dict[str, Any]]:
+    if first and (instructions := getattr(message, "instructions", None)):
+        yield {"kind": "instructions", "content": instructions}
+    for part in message.parts:
+        content = getattr(part, "args", None) or getattr(part, "content", "")
+        tool = {"tool": name} if (name := getattr(part, "tool_name", None)) else {}
+        yield {"kind": part.part_kind, **tool, "content": to_jsonable_python(content, fallback=str)}

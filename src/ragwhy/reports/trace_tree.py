@@ -1,0 +1,54 @@
+"""A saved trace as a tree, and one of its steps in full."""
+
+from collections.abc import Iterator
+
+from ragwhy.errors import SettingsError
+from ragwhy.investigator import Trace
+from ragwhy.reports import terminal, wording
+from ragwhy.reports.screen import Screen
+from ragwhy.text import clip
+from ragwhy.tracing import Step
+
+
+def show_trace(screen: Screen, trace: Trace) -> None:
+    if found := trace.result:
+        screen.line((wording.verdict(found.gate), "bold"), "  ", (wording.headline(found.gate), "bold"))
+        for role, run in (*(("baseline", run) for run in found.gate.baselines), ("head", found.gate.head)):
+            screen.line((f"{role}: {run.source} ({run.rows} rows, sha256 {run.sha256[:12]})", "dim"))
+        terminal.show_diagnosis(screen, found)
+        screen.line()
+    for number, (branch, step) in enumerate(_branches(trace.root, "", ""), 1):
+        # Probes that found nothing keep their numbers, but would only crowd the tree.
+        if step.kind != "probe" or step.content or step.error:
+            label = f"{step.kind} {step.name}" if step.kind in ("probe", "agent", "tool") else step.name
+            room = max(20, screen.console.width - len(branch) - len(label) - 16)
+            details = (clip(step.error or wording.step_summary(step), room), "red" if step.error else "")
+            screen.line((f"{number:>3} {branch}", "dim"), (label, "bold"), (f" {step.seconds:.2f} s  ", "dim"), details)
+    screen.line(("Open one in full with --step N.", "dim"))
+
+
+def show_step(screen: Screen, trace: Trace, number: int) -> None:
+    step = find_step(trace, number)
+    screen.line((f"{step.kind} {step.name}", "bold"), f"  {step.seconds:.2f} s")
+    for name, value in step.attributes.items():
+        screen.line((f"{name}: ", "dim"), str(value))
+    if step.error:
+        screen.line((step.error, "red"))
+    for title, text in wording.step_sections(step):
+        screen.line()
+        screen.line((title, "bold"))
+        screen.line(text, indent=2)
+
+
+def find_step(trace: Trace, number: int) -> Step:
+    steps = list(trace.root.walk())
+    if not 1 <= number <= len(steps):
+        raise SettingsError(f"This trace has steps 1 to {len(steps)}.")
+    return steps[number - 1]
+
+
+def _branches(step: Step, own: str, below: str) -> Iterator[tuple[str, Step]]:
+    yield own, step
+    for child in step.steps:
+        last = child is step.steps[-1]
+        yield from _branches(child, below + ("└ " if last else "├ "), below + ("  " if last else "│ "))
