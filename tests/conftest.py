@@ -1,8 +1,11 @@
 import os
+from contextlib import ExitStack
 
 import pydantic_ai.models
 import pytest
 from hypothesis import settings
+
+from tests.servers import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -17,3 +20,19 @@ def empty_folder(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("RAGWHY_", "OPENAI_", "ANTHROPIC_", "OTEL_", "LOGFIRE_", "GITHUB_", "TRACEPARENT")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """Call it with a reply function, or with replies to give in turn; the real OpenAI client then talks to that."""
+    with ExitStack() as stack:
+
+        def start(*replies):
+            script = iter(replies)
+            server = stack.enter_context(serving(replies[0] if callable(replies[0]) else lambda _: next(script)))
+            monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+            monkeypatch.setenv("OPENAI_API_KEY", "a-key-for-tests")
+            monkeypatch.setattr(pydantic_ai.models, "ALLOW_MODEL_REQUESTS", True)
+            return server
+
+        yield start

@@ -57,9 +57,7 @@ def test_a_fault_on_every_row(kind, words, change):
 
 
 def test_the_wrong_encoding_is_named():
-    rows = [
-        Row(f"Цена тарифа {n}?", contexts=[f"Тариф {n}: триста рублей."], reference="триста") for n in range(9)
-    ]
+    rows = [Row(f"Цена тарифа {n}?", contexts=[f"Тариф {n}: триста рублей."], reference="триста") for n in range(9)]
     head = altered(Run(rows), retext(lambda text: text.encode().decode("latin-1")))
     assert "UTF-8 read as Latin-1" in ragwhy.investigate(Run(rows), head).causes[0].summary
 
