@@ -1,0 +1,43 @@
+"""What every kind of target offers, and the ways in which one call to it fails."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol
+
+from ragwhy.targets.vault import Vault
+
+# One attempt: from a question and any given passages, to a JSON-like reply and the seconds that it took.
+Ask = Callable[[str, list[str] | None], Awaitable[tuple[Any, float]]]
+
+
+class Target(Protocol):
+    name: str
+    takes_contexts: bool
+    defaults: dict[str, Any]
+    concurrency: int
+
+    def open(self, values: Mapping[str, Any], vault: Vault) -> AbstractAsyncContextManager[Ask]: ...
+
+
+class Failed(Exception):
+    """This call failed, and would again."""
+
+
+class Misfit(Failed):
+    """A failure which, if every call meets it, means that the target is wrongly described."""
+
+
+class Transient(Failed):
+    """Worth another try, after `wait` seconds if the target said so."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class Outage(Transient):
+    """A failure which, if every call meets it, means that the target is down."""
+
+
+class Stopped(Exception):
+    """A KeyboardInterrupt from a target's thread, in a form that is safe to pass through an event loop."""

@@ -1,0 +1,156 @@
+"""A pipeline in Python: a callable, or an object with `retrieve(query, k)`."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+
+from ragwhy.errors import TargetError
+from ragwhy.secrets import SECRET_NAME, public
+from ragwhy.settings import Settings
+from ragwhy.targets import lanes, loading
+from ragwhy.targets.contract import Ask, Failed, Misfit, Stopped, Transient
+from ragwhy.targets.objects import plain
+from ragwhy.targets.stdout import diverted
+from ragwhy.targets.vault import Vault
+
+_K_NAMES, _DEFAULT_K = ("k", "top_k"), 5
+
+
+class Function:
+    def __init__(self, spec: str, settings: Settings) -> None:
+        self.name, self._timeout = spec, settings.timeout
+        self._home = lanes.Lane() if lanes.home().busy else lanes.home()
+        found = loading.load(spec, self._home)
+        retrieves = callable(getattr(found, "retrieve", None))
+        self._function = found.retrieve if retrieves else found
+        if not callable(self._function):
+            raise TargetError(
+                f"{spec} is a {type(found).__name__}, which is not callable and has no retrieve(query, k). "
+                "Name a function or a method, as in module:chain.invoke."
+            )
+        self._signature = loading.signature(self._function)
+        options = list(self._signature.parameters.values())[1:]
+        self._k = _k_parameter(options) if retrieves else None
+        self.takes_contexts = any(each.name == "contexts" for each in options)
+        self.defaults = {each.name: public(each.default) for each in options if each != self._k and _is_setting(each)}
+        if self._k:
+            self.defaults["k"] = _DEFAULT_K
+        self._is_async = any(map(inspect.iscoroutinefunction, (self._function, type(self._function).__call__)))
+        # Plain code is not assumed to be thread-safe until the user asks for threads.
+        self.concurrency = (
+            settings.concurrency if self._is_async or settings.concurrency != Settings().concurrency else 1
+        )
+
+    @asynccontextmanager
+    async def open(self, values: Mapping[str, Any], vault: Vault) -> AsyncIterator[Ask]:
+        self._bind(values, "", None)
+        idle: list[lanes.Lane] = []
+
+        async def ask(question: str, contexts: list[str] | None) -> tuple[Any, float]:
+            call = self._bind(values, question, contexts)
+            lane = self._home if await self._home_is_usable() else idle.pop() if idle else lanes.Lane()
+            try:
+                return await self._attempt(call, lane)
+            finally:
+                if lane is not self._home:
+                    lane.retire() if lane.busy else idle.append(lane)
+
+        self._waited = False
+        try:
+            with diverted():
+                yield ask
+        finally:
+            for lane in idle:
+                lane.retire()
+
+    def _bind(self, values: Mapping[str, Any], question: str, contexts: list[str] | None) -> Callable[[], Any]:
+        positional: list[Any] = [question]
+        named = dict(values)
+        if self._k:
+            given = [named.pop(name) for name in (*_K_NAMES, self._k.name) if name in named]
+            k = given[-1] if given else _DEFAULT_K
+            if self._k.kind is self._k.POSITIONAL_ONLY:
+                positional.append(k)
+            else:
+                named[self._k.name] = k
+        if contexts is not None:
+            named["contexts"] = list(contexts)
+        elif self.takes_contexts and self._signature.parameters["contexts"].default is inspect.Parameter.empty:
+            named.setdefault("contexts", None)
+        try:
+            self._signature.bind(*positional, **named)
+        except TypeError as error:
+            takes = ", ".join(self._signature.parameters)
+            raise TargetError(f"{self.name} cannot take these settings: {error}. It takes: {takes}.") from None
+        return partial(self._function, *positional, **named)
+
+    async def _home_is_usable(self) -> bool:
+        """A call that timed out gets as long again to leave the target's own thread, before another stands in."""
+        if not self._is_async and self.concurrency > 1:
+            return False
+        if self._home.last and self._home.busy and not self._waited:
+            self._waited = True
+            with suppress(Exception):
+                await asyncio.wait_for(asyncio.wrap_future(self._home.last), self._timeout)
+        self._waited = self._home.busy
+        return not self._home.busy
+
+    async def _attempt(self, call: Callable[[], Any], lane: lanes.Lane) -> tuple[Any, float]:
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(self._timeout) as deadline:
+                if self._is_async:
+                    reply = await asyncio.wrap_future(lane.schedule(lambda: _awaited(call())))
+                else:
+                    reply = await asyncio.wrap_future(lane.call(lambda: _called(call)))
+                    if inspect.isawaitable(reply):
+                        reply = await asyncio.wrap_future(lane.schedule(partial(_awaited, reply)))
+        except Stopped:
+            raise
+        except Exception as error:
+            if deadline.expired():
+                raise Transient(f"timed out after {self._timeout:g} s") from None
+            raise _failure(error) from None
+        return reply, time.perf_counter() - started
+
+
+def _called(call: Callable[[], Any]) -> Any:
+    reply = call()
+    return reply if inspect.isawaitable(reply) else plain(reply)
+
+
+async def _awaited(reply: Awaitable[Any]) -> Any:
+    return plain(await reply)
+
+
+def _failure(error: Exception) -> Failed:
+    message = f"{type(error).__name__}: {error}".removesuffix(": ")
+    status = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", None)
+    if isinstance(error, TimeoutError | ConnectionError) or status in (408, 429, *range(500, 600)):
+        return Transient(message)
+    if status in (401, 403) or (isinstance(error, TypeError) and "keyword argument" in message):
+        return Misfit(message)
+    return Failed(message)
+
+
+def _k_parameter(options: list[inspect.Parameter]) -> inspect.Parameter | None:
+    """The one named for it, or else the one that follows the query."""
+    named = [each for each in options if each.name in _K_NAMES]
+    following = [each for each in options[:1] if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+    return next(iter(named + following), None)
+
+
+def _is_setting(parameter: inspect.Parameter) -> bool:
+    return parameter.name != "contexts" and not SECRET_NAME.search(parameter.name) and _is_json(parameter.default)
+
+
+def _is_json(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(type(key) is str and _is_json(item) for key, item in value.items())
+    if isinstance(value, list):
+        return all(map(_is_json, value))
+    return value is None or type(value) in (str, int, float, bool)

@@ -1,0 +1,97 @@
+"""From `module:name` or `path/file.py:name` to the object, built if it is a factory."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+import traceback
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ragwhy.errors import SettingsError, TargetError
+from ragwhy.secrets import redact
+from ragwhy.targets.contract import Stopped
+from ragwhy.targets.lanes import Lane, finish
+from ragwhy.targets.stdout import diverted
+
+_QUESTION_NAMES = ("question", "query", "q", "input")
+
+
+def load(spec: str, lane: Lane) -> Any:
+    place, _, name = spec.rpartition(":")
+    if not place or not all(part.isidentifier() for part in name.split(".")):
+        raise SettingsError(f"A target is written module:callable or path/file.py:callable, not '{redact(spec)}'.")
+    try:
+        with diverted():
+            found = finish(lane, lambda: _attribute(_module(place), name))
+            return finish(lane, found) if _is_factory(found) else found
+    except Stopped:
+        raise KeyboardInterrupt from None
+    except Exception as error:
+        raise TargetError(redact(f"Cannot load {spec}: {type(error).__name__}: {error}{_origin(error)}")) from None
+
+
+def signature(function: Any) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):  # compiled functions may have none
+        return inspect.signature(lambda *args, **kwargs: None)
+
+
+def _module(place: str) -> ModuleType:
+    _search_first(Path.cwd())
+    importlib.invalidate_caches()
+    return _file(Path(place).resolve()) if place.endswith(".py") else importlib.import_module(place)
+
+
+@cache
+def _file(path: Path) -> ModuleType:
+    _search_first(path.parent)
+    name = path.stem
+    while name in sys.modules:
+        if getattr(sys.modules[name], "__file__", None) == str(path):
+            return sys.modules[name]
+        name += "_"  # old/rag.py and new/rag.py are two modules
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+def _search_first(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+
+
+def _attribute(holder: Any, name: str) -> Any:
+    for part in name.split("."):
+        holder = getattr(holder, part)
+    return holder
+
+
+def _is_factory(found: Any) -> bool:
+    """A class, or a function that has no place for a question."""
+    if inspect.isclass(found):
+        return True
+    if not callable(found) or hasattr(found, "retrieve"):
+        return False
+    return all(
+        each.kind is each.VAR_KEYWORD or (each.default is not each.empty and each.name not in _QUESTION_NAMES)
+        for each in signature(found).parameters.values()
+    )
+
+
+def _origin(error: Exception) -> str:
+    """The last line of the user's own code that the error passed through."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        path = Path(frame.filename)
+        if path.is_relative_to(Path.cwd()) and "site-packages" not in path.parts and "ragwhy" not in path.parts[-3:]:
+            return f" ({path.relative_to(Path.cwd())}, line {frame.lineno})"
+    return ""

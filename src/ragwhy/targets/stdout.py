@@ -1,0 +1,40 @@
+"""Sends what a target prints to standard error, since standard output may be carrying JSON."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from typing import Any, TextIO
+
+from ragwhy.targets.lanes import Lane
+
+
+@contextmanager
+def diverted() -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.callback(_mind_stragglers)
+        with suppress(OSError):  # child processes and C libraries write to the descriptor itself
+            sys.stdout.flush()
+            saved = os.dup(1)
+            stack.callback(os.close, saved)
+            stack.callback(os.dup2, saved, 1)
+            stack.callback(sys.stdout.flush)
+            os.dup2(2, 1)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield
+
+
+def _mind_stragglers() -> None:
+    """A call that timed out is still running, and may print at any time."""
+    running = any(isinstance(thread, Lane) and thread.busy for thread in threading.enumerate())
+    if running and not isinstance(sys.stdout, _ByThread):
+        sys.stdout = _ByThread(sys.stdout)
+
+
+class _ByThread:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr if isinstance(threading.current_thread(), Lane) else self._stream, name)

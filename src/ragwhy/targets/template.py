@@ -1,0 +1,50 @@
+"""A request body with {{placeholders}}. It is parsed before it is filled, so no value can break it."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ragwhy.errors import SettingsError
+
+_PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
+_STRING_OR_PLACEHOLDER = re.compile(rf'"(?:[^"\\]|\\.)*"|{_PLACEHOLDER.pattern}')
+_QUESTION = {"input", "question"}
+
+
+class Template:
+    def __init__(self, text: str) -> None:
+        self.names = set(_PLACEHOLDER.findall(text))
+        if not self.names & _QUESTION:
+            raise SettingsError('--sut-body needs {{input}} where the question goes, as in {"query": "{{input}}"}.')
+        quoted = _STRING_OR_PLACEHOLDER.sub(lambda found: f'"{found[0]}"' if found[1] else found[0], text)
+        try:
+            self._shape = json.loads(quoted, strict=False)
+        except ValueError as error:
+            raise SettingsError(f"--sut-body is not JSON: {error}.") from None
+
+    def check(self, values: Mapping[str, Any]) -> None:
+        wanted = self.names - _QUESTION - {"contexts"}
+        if missing := sorted(wanted - values.keys()):
+            raise SettingsError(f"--sut-body has a placeholder with no value. Add --set {missing[0]}=VALUE.")
+        if unused := sorted(values.keys() - wanted):
+            raise SettingsError(f"--set {unused[0]} would have no effect: --sut-body has no placeholder for it.")
+
+    def fill(self, question: str, contexts: list[str] | None, values: Mapping[str, Any]) -> Any:
+        return _fill(self._shape, {**values, **dict.fromkeys(_QUESTION, question), "contexts": contexts})
+
+
+def _fill(shape: Any, values: Mapping[str, Any]) -> Any:
+    if isinstance(shape, dict):
+        return {key: _fill(item, values) for key, item in shape.items()}
+    if isinstance(shape, list):
+        return [_fill(item, values) for item in shape]
+    if not isinstance(shape, str):
+        return shape
+    if alone := _PLACEHOLDER.fullmatch(shape):
+        return values[alone[1]]
+    return _PLACEHOLDER.sub(lambda found: _text(values[found[1]]), shape)
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,27 @@
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from ragwhy.settings import Settings
+from ragwhy.targets import connect, pipeline
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "stdout", sys.stdout)
+    monkeypatch.setattr(pipeline, "_FIRST_WAIT", 0.001)
+    yield
+    for name in ("rag", "rag_", "search"):
+        sys.modules.pop(name, None)
+
+
+@pytest.fixture
+def target():
+    def write(source, name="ask", **settings):
+        Path("rag.py").write_text(dedent(source))
+        return connect(Settings(target=f"rag:{name}", **settings))
+
+    return write

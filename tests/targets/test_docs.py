@@ -1,0 +1,34 @@
+"""The Qdrant example of docs/pipelines.md, run as it is printed."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ragwhy
+from ragwhy.settings import Settings
+from ragwhy.targets import connect
+
+PAGE = (Path(__file__).parents[2] / "docs" / "pipelines.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture(autouse=True)
+def example(empty_folder):
+    for language, name in (("python", "search.py"), ("jsonl", "g.jsonl")):
+        Path(name).write_text(re.search(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)[1])
+
+
+def test_the_smaller_vectors_retrieve_worse():
+    golden = ragwhy.load("g.jsonl").rows
+    a, b = (connect(Settings(), f"search:config_{side}").run(golden, {}) for side in "ab")
+    assert all(row.context_ids[0] in row.relevant_ids for row in a)
+    assert not all(row.context_ids[0] in row.relevant_ids for row in b)
+
+
+def test_the_command_compares_them():
+    command = re.search(r"^ragwhy diff .*", PAGE, re.MULTILINE)[0].split()
+    done = subprocess.run([sys.executable, "-m", *command], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "mrr" in done.stdout

@@ -1,0 +1,144 @@
+import threading
+
+import pytest
+
+from ragwhy.errors import SettingsError, TargetError
+from ragwhy.run import Row
+from ragwhy.settings import Settings
+from ragwhy.targets import connect
+from tests.servers import serving
+
+ROWS = [Row(f"q{number}") for number in range(8)]
+REPLY = {"answer": "a", "retrieved_contexts": ["p"]}
+
+
+def ask(reply, rows=ROWS[:1], values=None, contexts=None, **settings):
+    with serving(reply if callable(reply) else lambda _: reply) as server:
+        return connect(Settings(sut_url=server.url, **settings)).run(rows, values or {}, contexts), server.requests
+
+
+def test_a_row_keeps_its_labels_and_loses_its_old_outcome():
+    old = Row("q", id="1", reference="r", tags=["t"], error="old", context_ids=["x"], scores={"s": 1.0})
+    [row], [request] = ask(REPLY, [old], {"top_k": 3}, sut_token="abc")
+    assert row == Row("q", id="1", reference="r", tags=["t"], answer="a", contexts=["p"], latency=row.latency)
+    assert row.latency > 0
+    assert (request.body, request.headers["Authorization"]) == ({"question": "q", "top_k": 3}, "Bearer abc")
+
+
+def test_calls_overlap_and_rows_stay_in_order():
+    together = threading.Barrier(4, timeout=30)
+    rows, _ = ask(lambda request: (together.wait(), {"answer": request.body["question"]})[1], ROWS, concurrency=4)
+    assert [row.answer for row in rows] == [row.question for row in ROWS]
+
+
+def test_no_question_can_break_a_template():
+    question = 'Say "hi"\n\\ {{k}} 你好'
+    body = '{"a": "{{input}}", "b": {"c": {{ input }}}, "d": "Q: {{input}}", "k": {{k}}, "e": {{contexts}}}'
+    _, [request] = ask(REPLY, [Row(question)], {"k": 3}, sut_body=body)
+    assert request.body == {"a": question, "b": {"c": question}, "d": f"Q: {question}", "k": 3, "e": None}
+
+
+def test_given_passages_fill_the_template_and_the_row():
+    body = '{"q": {{input}}, "c": {{contexts}}}'
+    [row], [request] = ask({"answer": "a"}, contexts=[["given"]], sut_body=body, contexts_path="docs")
+    assert row.contexts == request.body["c"] == ["given"]
+
+
+@pytest.mark.parametrize(
+    ("path", "reply", "expected"),
+    [
+        ("contexts", {"contexts": "['one'] passage"}, ["['one'] passage"]),
+        ("contexts", {"contexts": [["a"], ["b", "c"]]}, ["a", "b", "c"]),
+        ("sources[*].text", {"sources": [{"text": "a"}]}, ["a"]),
+        ("$.data.docs[*].page_content", {"data": {"docs": [{"page_content": "a"}]}}, ["a"]),
+        ("result.citations[*].snippet", {"result": {"citations": [{"snippet": "a"}]}}, ["a"]),
+        ("sources[*].text", {"sources": []}, []),
+        ("sources[*].text", {"sources": None}, []),
+        ("a[*].b[*].c", {"a": [{"b": []}]}, []),
+    ],
+)
+def test_paths(path, reply, expected):
+    assert ask(reply, contexts_path=path)[0][0].contexts == expected
+
+
+@pytest.mark.parametrize("path", [None, "docs", "sources[*].text", "docs[*].text", "sources[*].x[*].y"])
+def test_a_path_that_matches_nothing_shows_the_keys(path):
+    with pytest.raises(TargetError, match=r"keys: out, sources\[\*\].body"):
+        ask({"out": "a", "sources": [{"body": "b"}]}, ROWS, contexts_path=path)
+
+
+@pytest.mark.parametrize("bad", [(500, "boom"), (404, "none"), b"<html>", {"error": "boom"}, {"other": 1}])
+def test_one_bad_reply_is_one_errored_row(bad):
+    rows, _ = ask(lambda request: bad if request.body["question"] == "q0" else REPLY, ROWS)
+    assert [bool(row.error) for row in rows] == [True] + [False] * 7
+
+
+@pytest.mark.parametrize(("status", "calls"), [(429, 3), (500, 3), (400, 1)])
+def test_retries_are_bounded(status, calls):
+    [row], requests = ask((status, "no"))
+    assert (row.error, len(requests)) == (f'HTTP {status}: "no"', calls)
+
+
+def test_a_retry_can_succeed():
+    script = iter([(503, ""), REPLY])
+    assert ask(lambda _: next(script))[0][0].answer == "a"
+
+
+def test_a_silent_endpoint_times_out():
+    release = threading.Event()
+    [row], _ = ask(lambda _: release.wait(), timeout=1, retries=0)
+    release.set()
+    assert row.error == "timed out after 1 s"
+
+
+@pytest.mark.parametrize(("status", "most"), [(401, 1), (403, 1), (307, 5), (404, 5), (503, 5)])
+def test_a_hopeless_endpoint_stops_the_run(status, most):
+    with serving(lambda _: (status, "no")) as server, pytest.raises(TargetError, match=f"HTTP {status}"):
+        connect(Settings(sut_url=server.url, concurrency=1, retries=0)).run(ROWS, {})
+    assert len(server.requests) == most
+
+
+def test_a_stopped_server_stops_the_run_without_showing_credentials():
+    with serving(lambda _: REPLY) as server:
+        pipeline = connect(Settings(sut_url=server.url.replace("//", "//me:hunter2@") + "/ask?sig=hunter2"))
+    with pytest.raises(TargetError, match="Cannot reach") as caught:
+        pipeline.run(ROWS, {})
+    assert "hunter2" not in str(caught.value) + pipeline.name
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_echoed_secrets_reach_no_row(status, monkeypatch):
+    for name in "ABC":
+        monkeypatch.setenv(name, f"hunter2{name}")
+    rows, [request] = ask(
+        lambda request: (status, {"answer": f"{request.headers} {request.body}"}),
+        values={"login": "env:A"},
+        sut_token="env:B",
+        sut_header={"X-Who": "me ${C}"},
+    )
+    assert (request.body["login"], request.headers["X-Who"]) == ("hunter2A", "me hunter2C")
+    assert "***" in repr(rows) and "hunter2" not in repr(rows)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"target": "rag:ask"},
+        {"sut_body": '{"q": 1}'},
+        {"sut_body": '{"q": {{input}}'},
+        {"sut_body": '{"q": {{input}}, "k": {{k}}}'},
+        {"sut_body": '{"q": {{input}}}', "values": {"k": 1}},
+        {"sut_token": "env:NOT_SET_ANYWHERE"},
+        {"sut_token": "two\nlines"},
+        {"answer_path": "a[["},
+    ],
+)
+def test_bad_settings_are_refused(settings):
+    with pytest.raises(SettingsError):
+        ask(REPLY, **settings)
+
+
+@pytest.mark.parametrize("url", [None, "no address"])
+def test_a_pipeline_must_be_named(url):
+    with pytest.raises(SettingsError, match="--sut-url"):
+        connect(Settings(sut_url=url))
