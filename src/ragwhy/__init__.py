@@ -1,6 +1,6 @@
 """A regression gate for RAG pipelines that says why it failed."""
 
-from ragwhy.api import assert_no_regression, diff, investigate, load, regress
+from ragwhy.api import assert_no_regression, diff, evaluate, investigate, load, regress
 from ragwhy.errors import CannotCompare, InputError, RagwhyError, SettingsError
 from ragwhy.evidence import Cause
 from ragwhy.gate import Diff, Gate
@@ -20,6 +20,7 @@ __all__ = [
     "SettingsError",
     "assert_no_regression",
     "diff",
+    "evaluate",
     "investigate",
     "load",
     "regress",

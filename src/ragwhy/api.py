@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ragwhy import formats, gate
+from ragwhy import formats, gate, sources
 from ragwhy.errors import SettingsError
 from ragwhy.evidence import Case, first_wrong
 from ragwhy.gate import Comparison, Diff, Gate
@@ -15,19 +15,40 @@ from ragwhy.progress import log
 from ragwhy.reports import wording
 from ragwhy.run import Run
 from ragwhy.settings import Settings, resolve
+from ragwhy.sources import PathLike, Source
 from ragwhy.tracing import Step, describe, step
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-PathLike = str | os.PathLike[str]
-Source = PathLike | Run
 Baseline = Source | Sequence[Source]
 
 
 def load(path: PathLike, **options: Any) -> Run:
     """Read a run file in any known format."""
-    return _read([path], resolve(options))[0]
+    settings = resolve(options)
+    run = sources.read(path, settings)
+    return with_golden(run, formats.load(settings.golden, settings.map)) if settings.golden and run.rows else run
+
+
+def evaluate(
+    source: Source,
+    output: PathLike | None = None,
+    *,
+    label: str | None = None,
+    commit: str | None = None,
+    **options: Any,
+) -> Run:
+    """Get answers from the source, or from `target` or `sut_url` if one is set; score them; save them to `output`."""
+    from ragwhy import evaluation
+
+    settings, run = resolve(options), None
+    try:
+        with step("eval", "command") as root:
+            run = evaluation.evaluate(source, Path(output) if output else None, label, commit, settings)
+    finally:
+        _export(root, run.means if run else None, settings, run.commit if run else commit)
+    return run
 
 
 def regress(baseline: Baseline, head: Source, **options: Any) -> Gate:
@@ -72,7 +93,7 @@ def investigate(
     **options: Any,
 ) -> Investigation:
     """Run the gate and, if it fails, find out why. No model is called, and no file written, unless named here."""
-    settings, found = resolve(options), None
+    settings, found = resolve({"model": model if isinstance(model, str) else None} | options), None
     mode = "supervisor" if ask else settings.mode
     if mode == "supervisor" and not model:
         raise SettingsError("The supervisor needs a model: set --model, RAGWHY_MODEL, or `model` in ragwhy.toml.")
@@ -94,11 +115,13 @@ def investigate(
     return found
 
 
-def _export(root: Step, result: Gate | Investigation | None, settings: Settings) -> None:
+def _export(
+    root: Step, result: Gate | Investigation | dict[str, float] | None, settings: Settings, commit: str | None = None
+) -> None:
     if settings.otel or settings.otel_content:
         from ragwhy import telemetry
 
-        if notice := telemetry.export(root, result, content=settings.otel_content):
+        if notice := telemetry.export(root, result, content=settings.otel_content, commit=commit):
             log.warning(notice)
 
 
@@ -113,7 +136,7 @@ def _save(found: Investigation | None, root: Step, path: Path) -> None:
 def _decide(baseline: Baseline, head: Source, settings: Settings) -> tuple[Gate, Comparison | None]:
     with step("gate", "gate"):
         before, after = _read_both(baseline, head, settings)
-        if any(run.means for run in (*before, after)):
+        if not all(run.rows for run in (*before, after)):
             return gate.decide_on_means(before, after, settings), None
         comparison = gate.compare(before, after, settings)
         return gate.decide(comparison, settings), comparison
@@ -121,13 +144,5 @@ def _decide(baseline: Baseline, head: Source, settings: Settings) -> tuple[Gate,
 
 def _read_both(baseline: Baseline, head: Source, settings: Settings) -> tuple[list[Run], Run]:
     baselines = [baseline] if isinstance(baseline, str | os.PathLike | Run) else list(baseline)
-    *before, after = _read([*baselines, head], settings)
+    *before, after = sources.gather([*baselines, head], settings)
     return before, after
-
-
-def _read(sources: Sequence[Source], settings: Settings) -> list[Run]:
-    runs = [source if isinstance(source, Run) else formats.load(source, settings.map) for source in sources]
-    if settings.golden is None:
-        return runs
-    golden = formats.load(settings.golden, settings.map)
-    return [with_golden(run, golden) if run.rows else run for run in runs]

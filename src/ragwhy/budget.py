@@ -34,10 +34,11 @@ class Budget:
         tokens: float = math.inf,
         cost: float = math.inf,
         seconds: float = math.inf,
+        flags: str = "max",
     ) -> None:
         self.requests, self.tool_calls, self.tokens, self.cost = requests, tool_calls, tokens, cost
         self.seconds, self._started = seconds, time.monotonic()
-        self.used = Usage()
+        self.used, self._flags = Usage(), flags
 
     @property
     def seconds_left(self) -> float:
@@ -46,12 +47,12 @@ class Budget:
     def start_request(self) -> None:
         used = self.used
         for spent, limit, flag in (
-            (used.requests, self.requests, "max-requests"),
-            (used.input_tokens + used.output_tokens, self.tokens, "max-tokens"),
-            (used.cost or 0, self.cost, "max-cost"),
+            (used.requests, self.requests, "requests"),
+            (used.input_tokens + used.output_tokens, self.tokens, "tokens"),
+            (used.cost or 0, self.cost, "cost"),
         ):
             if spent >= limit:
-                raise BudgetSpent(f"the budget is spent (--{flag} {limit:g})")
+                raise BudgetSpent(f"the budget is spent (--{self._flags}-{flag} {limit:g})")
         used.requests += 1
 
     def charge(self, input_tokens: int, output_tokens: int, cost: float | None) -> None:

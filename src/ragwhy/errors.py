@@ -15,3 +15,11 @@ class SettingsError(RagwhyError):
 
 class CannotCompare(RagwhyError):
     """The runs were read, but no honest verdict can be drawn from them."""
+
+
+class TargetError(RagwhyError):
+    """A live pipeline cannot be loaded, is plainly down, or refuses its token."""
+
+
+class EvaluatorError(RagwhyError):
+    """A judged evaluator cannot run, or could not finish."""

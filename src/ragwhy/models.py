@@ -1,5 +1,6 @@
 """Pydantic AI agents from the spec files in agents/, on a model that is metered and traced."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import pydantic_ai
 from pydantic_ai import Agent, ModelMessage, ModelResponse, ModelSettings
+from pydantic_ai.embeddings import EmbeddingResult
 from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
@@ -18,6 +20,8 @@ from ragwhy.text import clip
 from ragwhy.tracing import describe, step
 
 pydantic_ai.BANNER_ENABLED = False  # it would start a version check
+# The specs ask for temperature 0. Reasoning models do not take it, and Pydantic AI rightly leaves it out.
+warnings.filterwarnings("ignore", "Sampling parameters", UserWarning, "pydantic_ai|ragwhy")
 
 _SHIPPED = Path(__file__).with_name("specs")
 SPECS = _SHIPPED if _SHIPPED.is_dir() else Path(__file__).parents[2] / "agents"  # an editable install has no copy
@@ -45,7 +49,7 @@ class Metered(WrapperModel):
             if self.keep_messages:  # the earlier messages are in the earlier steps
                 this.content["sent"] = list(_parts(messages[-1], first=len(messages) == 1))
             response = await super().request(messages, model_settings, model_request_parameters)
-            usage, cost = response.usage, _cost(response)
+            usage, cost = response.usage, price(response)
             self.budget.charge(usage.input_tokens, usage.output_tokens, cost)
             this.attributes |= {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
             if cost is not None:
@@ -65,7 +69,7 @@ def explain(error: BaseException) -> str:
     return clip(describe(error), 200)
 
 
-def _cost(response: ModelResponse) -> float | None:
+def price(response: ModelResponse | EmbeddingResult) -> float | None:
     if response.usage.cost is not None:
         return float(response.usage.cost)
     with suppress(LookupError, AssertionError):  # an unknown or unnamed model

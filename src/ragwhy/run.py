@@ -4,8 +4,10 @@ from typing import Any
 
 from msgspec import Struct
 
+KEYLESS = "keyless"  # the evaluator of the scores that are saved for readers, and computed afresh for comparing
 
-class Row(Struct, omit_defaults=True):
+
+class Row(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """One question and its outcome. None means not recorded; an empty answer or list is a recorded result."""
 
     question: str
@@ -33,4 +35,4 @@ class Run(Struct, omit_defaults=True):
     commit: str | None = None
     settings: dict[str, Any] = {}
     evaluators: dict[str, str] = {}  # score name -> who made it, where the file says
-    means: dict[str, float] = {}  # of a run that kept no rows, only each metric's mean
+    means: dict[str, float] = {}  # for readers; the gate uses them only where a run has no rows

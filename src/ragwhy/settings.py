@@ -14,6 +14,8 @@ from ragwhy.errors import SettingsError
 
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+AtOnce = Annotated[int, Meta(ge=1, le=256)]
 Mode = Literal["workflow", "supervisor"]
 PREFIX = "RAGWHY_"
 ALL = "all"  # stands for every metric, wherever a metric or a stage can be named
@@ -24,7 +26,7 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     golden: str | None = None
     map: dict[str, str] = {}
-    k: list[Annotated[int, Meta(ge=1)]] = []
+    k: list[Positive] = []
 
     threshold: dict[str, Amount] = {}
     floor: dict[str, Amount] = {}
@@ -45,10 +47,34 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_cost: Amount = 1.0
     max_seconds: Amount = 300
 
+    evaluator: Literal["lexical", "judge", "ragas"] = "lexical"
+    judge_model: str | None = None
+    embedding_model: str | None = None
+    judge_concurrency: AtOnce = 16
+    max_judge_cost: Amount = 5.0
+    max_judge_tokens: Count = 20_000_000
+    home: str = ".ragwhy"
+
+    target: str | None = None
+    sut_url: str | None = None
+    sut_token: str | None = None
+    sut_body: str | None = None
+    sut_header: dict[str, str] = {}
+    answer_path: str | None = None
+    contexts_path: str | None = None
+    ids_path: str | None = None
+    set: dict[str, Any] = {}
+    sample: Positive | None = None
+    concurrency: AtOnce | None = None  # the default depends on the target
+    timeout: Annotated[float, Meta(gt=0, le=3600)] = 60
+    retries: Annotated[int, Meta(ge=0, le=10)] = 2
+
     otel: bool = False
     otel_content: bool = False
 
 
+_PATHS = ("golden", "home")
+_BY_METRIC = ("threshold", "floor")
 _DEFAULTS = msgspec.structs.asdict(Settings())
 
 
@@ -72,16 +98,25 @@ def _check(name: str, value: Any, origin: str) -> Any:
     default = _DEFAULTS[name]
     if isinstance(value, str) and isinstance(default, list | dict):
         value = [item.strip() for item in value.split(",")]
-    if name in ("threshold", "floor") and not isinstance(value, dict):
+    if name in _BY_METRIC and not isinstance(value, dict):
         value = [v if "=" in str(v) else f"{ALL}={v}" for v in (value if isinstance(value, list) else [value])]
     if isinstance(value, list) and isinstance(default, dict):
         if not all("=" in str(item) for item in value):
             raise SettingsError(f"'{name}' in {origin} takes NAME=VALUE.")
-        value = dict(str(item).rsplit("=", 1) for item in value)
+        # A score's name may hold an equals sign, and so may any other value.
+        split = str.rpartition if name in _BY_METRIC else str.partition
+        value = {key: _typed(text) if name == "set" else text for key, _, text in (split(str(v), "=") for v in value)}
     try:
         return getattr(msgspec.convert({name: value}, Settings, strict=False), name)
     except msgspec.ValidationError as error:
         raise SettingsError(f"Bad value for '{name}' in {origin}: {str(error).partition(' - at')[0]}.") from None
+
+
+def _typed(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        return text
 
 
 def _environment() -> dict[str, str]:
@@ -100,8 +135,7 @@ def _config_file() -> tuple[str, dict[str, Any]]:
                 raise SettingsError(f"Cannot read {path}: {error}") from None
             config = table.get("tool", {}).get("ragwhy", table if path.name == "ragwhy.toml" else None)
             if config is not None:
-                if isinstance(config.get("golden"), str):
-                    config["golden"] = str(folder / config["golden"])
+                config |= {key: str(folder / config[key]) for key in _PATHS if isinstance(config.get(key), str)}
                 return str(path), config
         if (folder / ".git").exists():
             break

@@ -44,7 +44,7 @@ def test_a_head_that_mostly_does_not_work_fails(change, threshold):
         (
             structs.replace(scored([0.9]), evaluators={"faithfulness": "deepeval"}),
             structs.replace(scored([0.9]), evaluators={"faithfulness": "promptfoo"}),
-            "one evaluator",
+            "--evaluator judge",
         ),
     ],
 )

@@ -20,7 +20,7 @@ RUNS = ("--baseline", BASELINE, "--head", HEAD, "--model", MODEL)
 
 
 def diagnosis(**fields):
-    said = {"kind": "missing_documents", "explanation": "All 6 are about billing.", "citations": [ROW]}
+    said = {"kind": "missing_documents", "explanation": "All 6 are about billing.", "citations": [ROW], "fix": ""}
     return completion(**said | fields)
 
 
@@ -130,7 +130,7 @@ def test_a_question_is_answered_after_a_pass_too(provider):
     server = provider(diagnosis(kind="other", explanation="Nothing moved."))
     found = ragwhy.investigate(BASELINE, BASELINE, MODEL, ask="Is billing fine?")
     assert (found.gate.passed, found.causes, found.answer.explanation) == (True, [], "Nothing moved.")
-    assert last_message(server.requests[0]).endswith("Is billing fine?")
+    assert "Is billing fine?" in last_message(server.requests[0])
 
 
 def test_the_supervisor_needs_a_model():

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ragwhy.cli import compare, review
+from ragwhy.cli import compare, evaluate, review
 from ragwhy.cli.output import Notices, notify
 from ragwhy.errors import RagwhyError
 from ragwhy.progress import log
@@ -29,6 +29,8 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
             return command(**arguments)
         except typer.Exit:
             raise
+        except KeyboardInterrupt:
+            message = "Interrupted."
         except BrokenPipeError:
             message = ""
         except RagwhyError as error:
@@ -68,6 +70,7 @@ def _root(
 
 for _command in (compare.investigate, compare.regress, compare.diff, review.trace):
     app.command()(_guarded(_command))
+app.command("eval")(_guarded(evaluate.evaluate))
 
 
 def main() -> None:

@@ -15,8 +15,11 @@ from ragwhy.reports import terminal, wording
 from ragwhy.reports.screen import Screen
 from ragwhy.settings import resolve
 
+# These name a pipeline of their own, whereas here --baseline and --head do.
+_ONE_PIPELINE = ("target", "sut_url", "sut_token", "sut_body", "sut_header", "answer_path", "contexts_path", "ids_path")
 
-@takes("Reading", "Rules", "Telemetry")
+
+@takes("Reading", "Rules", "Judging", "Live pipeline", "Telemetry", without=_ONE_PIPELINE)
 def regress(baseline: Baselines, head: Head, json: Json = False, **options: Any) -> None:
     """Decide whether quality fell. Exits 0 on a pass, 1 on a regression, 2 if the runs cannot be compared."""
     gate = api.regress(baseline, head, **options)
@@ -27,7 +30,7 @@ def regress(baseline: Baselines, head: Head, json: Json = False, **options: Any)
     raise Exit(0 if gate.passed else 1)
 
 
-@takes("Reading")
+@takes("Reading", "Judging", "Live pipeline", without=_ONE_PIPELINE)
 def diff(
     baseline: Baselines,
     head: Head,
@@ -45,7 +48,7 @@ def diff(
         terminal.show_diff(Screen(), found)
 
 
-@takes("Reading", "Rules", "Agents", "Telemetry")
+@takes("Reading", "Rules", "Agents", "Judging", "Live pipeline", "Telemetry")
 def investigate(
     baseline: Baselines,
     head: Head,

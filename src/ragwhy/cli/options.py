@@ -1,7 +1,7 @@
 """The flags that several commands share. Each one sets the setting of the same name."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any, TypeVar
 
 from typer import Option
@@ -12,7 +12,7 @@ Baselines = Annotated[
     list[str],
     Option("--baseline", metavar="RUN", help="The run to compare with. Repeat it to allow for noisy retrieval."),
 ]
-Head = Annotated[str, Option("--head", metavar="RUN", help="The run under test.")]
+Head = Annotated[str, Option("--head", metavar="RUN", help="The run under test: a file, or module:callable.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
 Flag = tuple[str, Any, str, str | None]  # setting, type, help, name of the value
@@ -21,6 +21,7 @@ GROUPS: dict[str, list[Flag]] = {
         ("golden", str, "References and labels for runs that lack them.", "FILE"),
         ("map", list[str], "The column that holds a field, such as question=input_text.", "FIELD=COLUMN"),
         ("k", list[int], "A further cutoff for the ranking metrics.", "N"),
+        ("sample", int, "Use only N questions, the same ones in every run.", "N"),
         ("shared_only", bool, "Compare the shared questions when the head lacks some.", None),
     ],
     "Rules": [
@@ -43,6 +44,27 @@ GROUPS: dict[str, list[Flag]] = {
         ("max_cost", float, "US dollars, where the model's price is known (1).", "X"),
         ("max_seconds", float, "Time to wait for the agents (300).", "N"),
     ],
+    "Judging": [
+        ("evaluator", str, "Add scores from a model: judge or ragas. The default is lexical alone.", "NAME"),
+        ("judge_model", str, "The Pydantic AI model that judges, if not --model.", "NAME"),
+        ("embedding_model", str, "The embedding model for ragas.", "NAME"),
+        ("judge_concurrency", int, "Requests at once (16).", "N"),
+        ("max_judge_cost", float, "Stop judging at this many US dollars (5).", "X"),
+    ],
+    "Live pipeline": [
+        ("target", str, "A Python pipeline.", "MODULE:CALLABLE"),
+        ("sut_url", str, "An HTTP pipeline.", "URL"),
+        ("sut_token", str, "Its bearer token, or env:NAME.", "TOKEN"),
+        ("sut_body", str, "A JSON template for the request, with {{input}}.", "JSON"),
+        ("sut_header", list[str], "A header; ${NAME} is read from the environment.", "NAME=VALUE"),
+        ("answer_path", str, "JMESPath to the answer in the reply.", "PATH"),
+        ("contexts_path", str, "JMESPath to the passages.", "PATH"),
+        ("ids_path", str, "JMESPath to their ids.", "PATH"),
+        ("set", list[str], "A setting to pass and record; env:NAME for a secret.", "KEY=VALUE"),
+        ("concurrency", int, "Calls at once (16; one for a sync Python target).", "N"),
+        ("timeout", float, "Time for one call (60).", "SECONDS"),
+        ("retries", int, "Further tries of a failed call (2).", "N"),
+    ],
     "Telemetry": [
         ("otel", bool, "Export the steps and figures to Logfire or an OTLP endpoint.", None),
         ("otel_content", bool, "Export questions, passages and prompts too.", None),
@@ -50,12 +72,12 @@ GROUPS: dict[str, list[Flag]] = {
 }
 
 
-def takes(*groups: str) -> Callable[[Command], Command]:
+def takes(*groups: str, without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command these groups' flags. It receives them in its `**options`, as None where not given."""
 
     def add_flags(command: Command) -> Command:
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        shared = [_parameter(group, *flag) for group in groups for flag in GROUPS[group]]
+        shared = [_parameter(group, *flag) for group in groups for flag in GROUPS[group] if flag[0] not in without]
         command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
         return command
 

@@ -8,7 +8,7 @@ import msgspec
 from ragwhy.reports.screen import Screen
 
 
-def print_json(result: msgspec.Struct) -> None:
+def print_json(result: object) -> None:
     # The escape keeps CI runners from reading a command out of a string.
     encoded = msgspec.json.format(msgspec.json.encode(result)).replace(b"##", b"#\\u0023")
     sys.stdout.buffer.write(encoded + b"\n")

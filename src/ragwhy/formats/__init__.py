@@ -5,8 +5,10 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
 
+from msgspec import structs
+
 from ragwhy.errors import InputError
-from ragwhy.formats import beir, delimited, json_rows, trec, xlsx
+from ragwhy.formats import beir, delimited, json_rows, saved, trec, xlsx
 from ragwhy.formats.columns import Columns
 from ragwhy.formats.rows import build_rows
 from ragwhy.formats.source import Document, Source
@@ -29,12 +31,15 @@ def load(path: str | os.PathLike[str], columns: Mapping[str, str] | None = None)
     """Read a run or a golden set. `columns` maps a field to the column that holds it, as `--map` does."""
     names = Columns(columns or {})
     source = Source.read(os.fspath(path))
+    digest = hashlib.sha256(source.data).hexdigest()
     try:
+        if run := saved.decode(source.path, source.data):
+            return structs.replace(run, source=source.path, sha256=digest)
         document = beir.regroup(source.path, _reader_for(source)(source, names))
         rows = build_rows(source.path, document, names)
     except RecursionError:
         raise InputError(f"{source.path}: lists or objects are nested too deep") from None
-    return Run(rows, source=source.path, sha256=hashlib.sha256(source.data).hexdigest(), **document.about)
+    return Run(rows, source=source.path, sha256=digest, **document.about)
 
 
 def _reader_for(source: Source) -> Reader:

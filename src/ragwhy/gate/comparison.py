@@ -1,5 +1,7 @@
 """Two runs, scored and laid side by side, one value for each question and metric."""
 
+import re
+import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +17,8 @@ from ragwhy.metrics import Metric, Scored, golden_rarity, score
 from ragwhy.run import Row, Run
 from ragwhy.settings import Settings
 from ragwhy.text import Rarity
+
+_OUR_EVALUATOR = re.compile(r"(judge|ragas) \S+ with (\S+)(?: and (\S+))?")
 
 
 class Side(Struct):
@@ -121,5 +125,13 @@ def _check_evaluators(runs: Sequence[Run]) -> None:
             if maker != first:
                 raise CannotCompare(
                     f"'{name}' was scored by {first} in {other.source} and by {maker} in {run.source}. "
-                    "Such scores cannot be compared: score both runs with one evaluator."
+                    f"They cannot be compared. Score both with one evaluator:\n  {_rescoring(runs, maker, first)}"
                 )
+
+
+def _rescoring(runs: Sequence[Run], *makers: str) -> str:
+    ours = next(filter(None, map(_OUR_EVALUATOR.fullmatch, makers)), None)
+    evaluator, model, embedder = ours.groups() if ours else ("judge", "MODEL", None)
+    command = ["ragwhy", "regress", *(part for run in runs[:-1] for part in ("--baseline", run.source))]
+    command += ["--head", runs[-1].source, "--evaluator", evaluator, "--judge-model", model]
+    return shlex.join(command + (["--embedding-model", embedder] if embedder else []))

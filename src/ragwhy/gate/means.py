@@ -21,7 +21,7 @@ from ragwhy.settings import ALL, Settings
 def decide_on_means(baselines: Sequence[Run], head: Run, settings: Settings) -> Gate:
     runs = [*baselines, head]
     cutoffs = [int(k) for run in runs for name in run.means if (k := name.partition("@")[2]).isdecimal() and int(k)]
-    *before, after = (run.means or _means(run, Settings(k=[*settings.k, *cutoffs])) for run in runs)
+    *before, after = (_means(run, Settings(k=[*settings.k, *cutoffs])) if run.rows else run.means for run in runs)
     settings = structs.replace(settings, threshold={ALL: TOLERANCE} | settings.threshold)
     metrics = limits.configure({name: describe(name) for means in (*before, after) for name in means}, settings)
     changes = []
@@ -42,7 +42,7 @@ def decide_on_means(baselines: Sequence[Run], head: Run, settings: Settings) -> 
             if name == ERRORS.name and change.drop > settings.allow_errors / max(len(head.rows), 1) + 1e-9:
                 change.fail("more calls failed than in the baseline")
             changes.append(change)
-        elif metric.gated and any(name in run.means for run in baselines):
+        elif metric.gated and any(name in run.means for run in baselines if not run.rows):
             raise CannotCompare(f"{head.source} has no {name}, which the baseline has.")
     limits.check_measured([change.name for change in changes], settings)
     if settings.max_worse is not None or settings.max_latency is not None:
@@ -50,7 +50,7 @@ def decide_on_means(baselines: Sequence[Run], head: Run, settings: Settings) -> 
     if not any(change.gated and change.name != ERRORS.name for change in changes):
         raise CannotCompare("These runs have nothing to compare: no gated metric has a mean in both.")
     failed = [change for change in changes if change.status == "fail"]
-    rowless = next(run.source for run in runs if run.means)
+    rowless = next(run.source for run in runs if not run.rows)
     return Gate(
         passed=not failed,
         state=state(changes, failed),

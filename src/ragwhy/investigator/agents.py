@@ -42,7 +42,9 @@ class Team:
 
     async def diagnose(self, stage: Stage) -> Opinion | None:
         measured = [cause for cause in self.found.causes if cause.stage == stage]
-        prompt = views.digest(self.case, self.found, measured)
+        # Small models act on the last line, and without one they write an essay first.
+        digest = views.digest(self.case, self.found, measured)
+        prompt = f"{digest}\n\nUse a tool now: final_result, or another if you must see more."
         tools: list[Tool] = [self.tools.row, self.tools.search]
         # Given a probe, a small model measures again what it was just told.
         if not measured or any(cause.confidence != "high" for cause in measured):
@@ -71,8 +73,8 @@ class Team:
 
         found, kit = self.found, self.tools
         tools: list[Tool] = [kit.metrics, kit.worst_rows, kit.row, kit.search, kit.document, kit.probe, delegate]
-        task = f"The user asks: {question}" if question else "Find out why the gate failed."
-        prompt = f"{views.digest(self.case, found, found.causes or found.leads)}\n\n{task}"
+        task = f"The user asks: {question}" if question else "Why did the gate fail?"
+        prompt = f"{views.digest(self.case, found, found.causes or found.leads)}\n\n{task}\nUse a tool now."
         if said := await self._ask("supervisor", Diagnosis, prompt, tools, int(self.budget.tool_calls)):
             opinion = merge.opinion(self.case, said)
             if question or not found.causes:

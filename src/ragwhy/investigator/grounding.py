@@ -16,19 +16,24 @@ _QUOTED = regex.compile(r"[\"“]([^\"“”\n]{8,})[\"”]|(?<!\w)['‘]([^'‘
 _ELLIPSIS = regex.compile(r"…|\.\.\.")
 
 
+# The limits are in the schema alone: they steer a model, and going over one is not worth another request.
 class Citation(BaseModel):
     row: int
-    quote: str = Field(description="A few words copied exactly from that row.")
+    quote: str = Field(description="Three to six words copied from that row", json_schema_extra={"maxLength": 80})
 
 
 class Statement(BaseModel):
-    explanation: str
+    """Give your answer."""
+
+    explanation: str = Field(description="One or two short sentences", json_schema_extra={"maxLength": 400})
 
 
 class Diagnosis(Statement):
-    kind: Kind
-    citations: list[Citation] = Field(default_factory=list)
-    fix: str = ""
+    """Give your answer. Explain what the hurt rows have in common."""
+
+    kind: Kind = Field(description="The measured kind, unless the rows clearly show another")
+    citations: list[Citation] = Field(json_schema_extra={"maxItems": 2})
+    fix: str = Field(description="One short sentence", json_schema_extra={"maxLength": 240})
 
 
 Said = TypeVar("Said", bound=Statement)

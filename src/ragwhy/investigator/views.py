@@ -10,7 +10,7 @@ from ragwhy.gate import MetricChange
 from ragwhy.investigator.results import Investigation
 from ragwhy.text import clip
 
-ROWS, QUESTIONS = 3, 10
+ROWS, QUESTIONS = 2, 6
 
 
 def quote(text: str | None, width: int) -> str:
@@ -29,7 +29,7 @@ def metric_lines(changes: Iterable[MetricChange]) -> list[str]:
     ]
 
 
-def difference(case: Case, pair: Pair, width: int = 160) -> str:
+def difference(case: Case, pair: Pair, width: int = 120) -> str:
     """One row, as what changed."""
     before, after = pair.before, pair.after
     lines = [f"row {number(pair)}: {quote(before.question, width)}"]
@@ -77,7 +77,7 @@ def digest(case: Case, found: Investigation, causes: Sequence[Cause]) -> str:
     lines = [f"The gate {'passed' if gate.passed else 'failed'} on {gate.questions} questions."]
     moved = sorted((c for c in gate.metrics if c.gated and c.status != "ok"), key=lambda change: -abs(change.delta))
     tags = {c.tag: c for c in sorted(gate.slices, key=lambda change: change.drop) if c.status == "fail"}
-    lines += metric_lines([*moved[:5], *list(tags.values())[:3]])
+    lines += metric_lines([*moved[:3], *list(tags.values())[:3]])
     lines += ["", "Measured causes:" if causes else "No cause was measured."]
     lines += [line for cause in causes for line in cause_lines(cause)]
     others = (("Symptom", found.symptoms), ("Harmless", found.bystanders))
@@ -91,7 +91,10 @@ def digest(case: Case, found: Investigation, causes: Sequence[Cause]) -> str:
         lines += ["", f"Rows hurt by {cause.kind}:"]
         for pair in hurt[:shown]:
             lines.append(difference(case, pair))
-            if cause.stage == "retrieval" and (example := examples.get(pair.id)) and example.after:
+            example = examples.get(pair.id)
+            if example and cause.kind in ("unsupported_claims", "truncated_answers"):  # the fault lies past the opening
+                lines.append(f"  {example.note}: {quote(example.after, 160)}")
+            elif example and example.after and cause.stage == "retrieval":
                 lines.append(f"  passage before: {quote(example.before, 160)}")
                 lines.append(f"  passage after: {quote(example.after, 160)}")
         lines += [f"row {number(pair)}: {quote(pair.before.question, 80)}" for pair in hurt[shown:]]

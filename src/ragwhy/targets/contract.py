@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from ragwhy.targets.vault import Vault
 
+CONCURRENCY = 16
+
 # One attempt: from a question and any given passages, to a JSON-like reply and the seconds that it took.
 Ask = Callable[[str, list[str] | None], Awaitable[tuple[Any, float]]]
 

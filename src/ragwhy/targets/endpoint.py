@@ -13,7 +13,7 @@ import httpx2
 from ragwhy.errors import SettingsError, TargetError
 from ragwhy.secrets import SECRET_NAME
 from ragwhy.settings import Settings
-from ragwhy.targets.contract import Ask, Failed, Misfit, Outage, Transient
+from ragwhy.targets.contract import CONCURRENCY, Ask, Failed, Misfit, Outage, Transient
 from ragwhy.targets.template import Template
 from ragwhy.targets.vault import Vault
 
@@ -28,7 +28,7 @@ class Endpoint:
         self.name = _shown(self._url)
         self.takes_contexts = self._template is not None and "contexts" in self._template.names
         self.defaults: dict[str, Any] = {}
-        self.concurrency = settings.concurrency
+        self.concurrency = settings.concurrency or CONCURRENCY
 
     @asynccontextmanager
     async def open(self, values: Mapping[str, Any], vault: Vault) -> AsyncIterator[Ask]:

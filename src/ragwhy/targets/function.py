@@ -12,7 +12,7 @@ from ragwhy.errors import TargetError
 from ragwhy.secrets import SECRET_NAME, public
 from ragwhy.settings import Settings
 from ragwhy.targets import lanes, loading
-from ragwhy.targets.contract import Ask, Failed, Misfit, Stopped, Transient
+from ragwhy.targets.contract import CONCURRENCY, Ask, Failed, Misfit, Stopped, Transient
 from ragwhy.targets.objects import plain
 from ragwhy.targets.stdout import diverted
 from ragwhy.targets.vault import Vault
@@ -41,9 +41,7 @@ class Function:
             self.defaults["k"] = _DEFAULT_K
         self._is_async = any(map(inspect.iscoroutinefunction, (self._function, type(self._function).__call__)))
         # Plain code is not assumed to be thread-safe until the user asks for threads.
-        self.concurrency = (
-            settings.concurrency if self._is_async or settings.concurrency != Settings().concurrency else 1
-        )
+        self.concurrency = settings.concurrency or (CONCURRENCY if self._is_async else 1)
 
     @asynccontextmanager
     async def open(self, values: Mapping[str, Any], vault: Vault) -> AsyncIterator[Ask]:

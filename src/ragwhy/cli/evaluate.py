@@ -1,0 +1,34 @@
+"""The command that makes a run."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ragwhy import api
+from ragwhy.cli.options import Json, takes
+from ragwhy.cli.output import notify, print_json
+from ragwhy.gate.results import FORMAT_VERSION
+from ragwhy.reports.screen import Screen
+
+
+@takes("Reading", "Judging", "Live pipeline", "Telemetry", without=["shared_only"])
+def evaluate(
+    source: Annotated[str, Argument(metavar="SOURCE", help="A golden set to ask, or a file that has answers.")],
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the run here, as JSON.")] = None,
+    label: Annotated[str | None, Option(metavar="TEXT", help="A name for the run.")] = None,
+    commit: Annotated[str | None, Option(metavar="SHA", help="The commit to record, if not the checkout's.")] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="Stands for --judge-model.")] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Get answers from a file or a live pipeline, score them, and save the run."""
+    run = api.evaluate(source, output, label=label, commit=commit, model=model, **options)
+    if json:
+        about = {name: getattr(run, name) for name in ("label", "commit", "settings", "evaluators", "means")}
+        print_json({"format_version": FORMAT_VERSION, "rows": len(run.rows), **about})
+    else:
+        rows = (([name, f"{mean:.3f}", run.evaluators.get(name, "")], "") for name, mean in run.means.items())
+        Screen().table([f"{len(run.rows)} rows", "mean", ""], rows)
+    if output:
+        notify(f"Saved: {output}")

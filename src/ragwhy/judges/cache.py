@@ -1,0 +1,34 @@
+"""Judgements on disk, one small file each, so that any number of processes can share them."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from ragwhy.files import private_folder, write_atomically
+from ragwhy.judges.judgement import Cell, reference_for
+from ragwhy.run import Row
+
+
+class Cache:
+    def __init__(self, folder: str, evaluator: str, endpoint: str | None) -> None:
+        self._folder, self._judge = private_folder(Path(folder)) / "judgements", [evaluator, endpoint]
+
+    def key(self, row: Row, metrics: list[str]) -> str:
+        reference = reference_for(row)
+        # Passages judged against a reference keep their scores when only the answer changes.
+        answer = None if reference and all(metric.startswith("context") for metric in metrics) else row.answer
+        inputs = [*self._judge, metrics, row.question, row.contexts, reference, answer]
+        return hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
+
+    def get(self, key: str) -> dict[str, Cell] | None:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(self._path(key).read_bytes(), type=dict[str, Cell])
+        return None
+
+    def put(self, key: str, cells: dict[str, Cell]) -> None:
+        write_atomically(self._path(key), msgspec.json.encode(cells))
+
+    def _path(self, key: str) -> Path:
+        return self._folder / key[:2] / key[2:]

@@ -1,0 +1,145 @@
+"""Has a model score runs: concurrently, from the cache where possible, and within a spending cap."""
+
+import asyncio
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
+from pydantic_ai.exceptions import ModelHTTPError, UserError
+
+from ragwhy.budget import Budget, BudgetSpent
+from ragwhy.concurrency import run_to_end
+from ragwhy.errors import EvaluatorError
+from ragwhy.judges.cache import Cache
+from ragwhy.judges.judgement import Cell, Evaluator, settled
+from ragwhy.judges.one_call import OneCallJudge
+from ragwhy.models import Metered, explain
+from ragwhy.progress import Progress, log
+from ragwhy.run import Row, Run
+from ragwhy.settings import Settings
+from ragwhy.tracing import step
+
+HOPELESS = (401, 403, 404)  # no other row would fare better
+GIVE_UP_AFTER = 8  # failures, when nothing at all has succeeded
+BACK_OFF = 1.0  # seconds, doubled each time; the provider's own client has already retried twice by then
+Job = tuple[Row, list[str]]
+
+
+def judge_runs(runs: Sequence[Run], settings: Settings) -> list[Run]:
+    budget = Budget(cost=settings.max_judge_cost, tokens=settings.max_judge_tokens, flags="max-judge")
+    evaluator, endpoint = _evaluator(settings, budget)
+    cache = Cache(settings.home, evaluator.name, endpoint)
+
+    def jobs(run: Run, row: Row) -> dict[str, Job]:
+        due = [metric for metric in _lacking(evaluator, run, row) if settled(row, metric) is None]
+        return {cache.key(row, group): (row, group) for group in evaluator.requests(row, due) if group}
+
+    plan = [[jobs(run, row) for row in run.rows] for run in runs]
+    wanted = {key: job for rows in plan for found in rows for key, job in found.items()}
+    cells = {key: found for key in wanted if (found := cache.get(key)) is not None}
+    cached = len(cells)
+    with step("judge", "node", evaluator=settings.evaluator):
+        try:
+            pending = {key: job for key, job in wanted.items() if key not in cells}
+            run_to_end(_Session(evaluator, cache, cells, settings).work_through(pending))
+        finally:
+            if wanted:
+                log.info(f"{evaluator.name}: {cached:,} of {len(wanted):,} judgements from the cache; {budget.used}")
+    return [_scored(run, rows, cells, evaluator) for run, rows in zip(runs, plan, strict=True)]
+
+
+def _evaluator(settings: Settings, budget: Budget) -> tuple[Evaluator, str | None]:
+    if not (name := settings.judge_model or settings.model):
+        raise EvaluatorError(f"--evaluator {settings.evaluator} needs --judge-model, such as openai:gpt-5-mini.")
+    try:
+        model = Metered(name, budget, keep_messages=False)
+        if settings.evaluator == "judge":
+            return OneCallJudge(model, name), model.base_url
+        try:
+            from ragwhy.judges.with_ragas import Ragas
+        except ImportError as error:
+            raise EvaluatorError(
+                f'--evaluator ragas needs the extra `ragwhy[ragas]`. In a clone, run: pip install ".[ragas]" ({error})'
+            ) from None
+        if not settings.embedding_model:
+            raise EvaluatorError("ragas needs --embedding-model too, such as openai:text-embedding-3-small.")
+        return Ragas(model, name, settings.embedding_model, budget), model.base_url
+    except (UserError, ImportError, ValueError) as error:
+        raise EvaluatorError(f"Cannot use {name}: {explain(error)}") from None
+
+
+def _lacking(evaluator: Evaluator, run: Run, row: Row) -> list[str]:
+    """What this evaluator has yet to score. Another's score of the same name is no substitute."""
+    return [m for m in evaluator.metrics if run.evaluators.get(m) != evaluator.name or row.scores.get(m) is None]
+
+
+class _Session:
+    def __init__(self, evaluator: Evaluator, cache: Cache, cells: dict[str, dict[str, Cell]], settings: Settings):
+        self.evaluator, self.cache, self.cells, self.settings = evaluator, cache, cells, settings
+        self.successes = self.failures = 0
+        self.stopped = self.last_failure = ""
+
+    async def work_through(self, jobs: dict[str, Job]) -> None:
+        queue, progress = iter(jobs.items()), Progress("Judging", len(jobs))
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(self.settings.judge_concurrency):
+                    workers.create_task(self._worker(queue, progress))
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        if self.stopped:
+            raise EvaluatorError(f"Judging stopped: {self.stopped}. What was judged is cached, so a rerun resumes.")
+        if self.failures and not self.successes and len(self.cells) == self.failures:
+            raise EvaluatorError(f"Every judgement failed: {self.last_failure}")
+
+    async def _worker(self, queue: Iterator[tuple[str, Job]], progress: Progress) -> None:
+        # Calls under way are left to finish when one worker stops, since they are paid for either way.
+        for key, (row, metrics) in queue:
+            if self.stopped:
+                return
+            try:
+                found = await self._patiently(row, metrics)
+            except Exception as error:  # a judge's crash is a gap with its reason, never a low score
+                self.failures, self.last_failure = self.failures + 1, explain(error)
+                refused = isinstance(error, ModelHTTPError) and error.status_code in HOPELESS
+                if refused or isinstance(error, BudgetSpent) or (not self.successes and self.failures >= GIVE_UP_AFTER):
+                    self.stopped = self.last_failure
+                found = dict.fromkeys(metrics, Cell(None, f"the judge failed: {self.last_failure}"))
+            else:
+                self.successes += 1
+                self.cache.put(key, found)
+            self.cells[key] = found
+            progress.advance()
+
+    async def _patiently(self, row: Row, metrics: list[str]) -> dict[str, Cell]:
+        for attempt in range(self.settings.retries):
+            try:
+                return await self._once(row, metrics)
+            except ModelHTTPError as error:
+                if error.status_code != 429:
+                    raise
+            await asyncio.sleep(BACK_OFF * 2**attempt * random.uniform(1, 2))
+        return await self._once(row, metrics)
+
+    async def _once(self, row: Row, metrics: list[str]) -> dict[str, Cell]:
+        # ragas makes a request for each passage, one after another.
+        requests = 1 if self.settings.evaluator == "judge" else max(5, len(row.contexts or ()))
+        return await asyncio.wait_for(self.evaluator.judge(row, metrics), self.settings.timeout * requests)
+
+
+def _scored(run: Run, plan: list[dict[str, Job]], cells: dict[str, dict[str, Cell]], evaluator: Evaluator) -> Run:
+    rows, remarks = [], Counter[str]()
+    for row, keys in zip(run.rows, plan, strict=True):
+        found = {metric: cell for metric in _lacking(evaluator, run, row) if (cell := settled(row, metric))}
+        found |= {metric: cell for key in keys for metric, cell in cells[key].items()}
+        scores = row.scores | {metric: found[metric].score for metric in evaluator.metrics if metric in found}
+        reasons = {name: reason for name, reason in row.reasons.items() if name not in found}
+        reasons |= {metric: cell.reason for metric, cell in found.items() if cell.reason}
+        rows.append(structs.replace(row, scores=scores, reasons=reasons))
+        gaps = [f"{metric} has no score ({cell.reason})" for metric, cell in found.items() if cell.score is None]
+        remarks.update([] if row.error else gaps)
+        remarks["text was clipped to fit the judge"] += any(cell.reason.endswith("clipped)") for cell in found.values())
+    for remark, times in (+remarks).most_common(6):
+        log.warning(f"In {times} of {len(rows)} rows, {remark}.")
+    return structs.replace(run, rows=rows, evaluators=run.evaluators | dict.fromkeys(evaluator.metrics, evaluator.name))

@@ -1,0 +1,86 @@
+"""The `ragas` evaluator: the real library, on Pydantic AI models."""
+
+import math
+import os
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+os.environ["RAGAS_DO_NOT_TRACK"] = "true"  # only this spelling counts, and only before ragas first looks
+
+from pydantic import BaseModel
+from pydantic_ai import Agent, Embedder
+from pydantic_ai.models import Model
+from ragas.embeddings.base import BaseRagasEmbedding
+from ragas.llms.base import InstructorBaseRagasLLM
+from ragas.metrics import collections
+
+from ragwhy.budget import Budget
+from ragwhy.judges.judgement import Cell, reference_for
+from ragwhy.models import price
+from ragwhy.run import Row
+
+Output = TypeVar("Output", bound=BaseModel)
+
+
+class _Llm(InstructorBaseRagasLLM):
+    def __init__(self, model: Model) -> None:
+        self._agent = Agent(model)
+
+    async def agenerate(self, prompt: str, response_model: type[Output]) -> Output:
+        return (await self._agent.run(prompt, output_type=response_model)).output
+
+    def generate(self, prompt: str, response_model: type[Output]) -> Output:
+        return self._agent.run_sync(prompt, output_type=response_model).output
+
+
+class _Embeddings(BaseRagasEmbedding):
+    def __init__(self, name: str, budget: Budget) -> None:
+        super().__init__()
+        self._embedder, self._budget = Embedder(name, defer_model_check=False), budget
+
+    async def aembed_texts(self, texts: list[str], **kwargs: Any) -> list[list[float]]:
+        self._budget.start_request()
+        result = await self._embedder.embed_query(texts)
+        self._budget.charge(result.usage.input_tokens, 0, price(result))
+        return [list(vector) for vector in result.embeddings]
+
+    async def aembed_text(self, text: str, **kwargs: Any) -> list[float]:
+        return (await self.aembed_texts([text]))[0]
+
+    def embed_text(self, text: str, **kwargs: Any) -> list[float]:
+        return list(self._embedder.embed_query_sync(text).embeddings[0])
+
+
+class Ragas:
+    metrics: tuple[str, ...] = ("faithfulness", "answer_relevancy", "context_precision", "context_recall")
+
+    def __init__(self, model: Model, model_name: str, embedding_model: str, budget: Budget) -> None:
+        llm, embeddings = _Llm(model), _Embeddings(embedding_model, budget)
+        self.name = f"ragas {version('ragas')} with {model_name} and {embedding_model}"
+        self._faithfulness = collections.Faithfulness(llm=llm)
+        self._relevancy = collections.AnswerRelevancy(llm=llm, embeddings=embeddings)
+        self._precision = collections.ContextPrecisionWithReference(llm=llm)
+        self._utilization = collections.ContextPrecisionWithoutReference(llm=llm)
+        self._recall = collections.ContextRecall(llm=llm)
+
+    def requests(self, row: Row, metrics: list[str]) -> list[list[str]]:
+        return [[metric] for metric in metrics]
+
+    async def judge(self, row: Row, metrics: list[str]) -> dict[str, Cell]:
+        (metric,), question, answer, passages = metrics, row.question, row.answer or "", row.contexts or []
+        reference = reference_for(row)
+        if metric == "faithfulness":
+            result = await self._faithfulness.ascore(question, answer, passages)
+        elif metric == "answer_relevancy":
+            result = await self._relevancy.ascore(question, answer)
+        elif metric == "context_recall":
+            result = await self._recall.ascore(question, passages, reference or "")
+        elif reference:
+            result = await self._precision.ascore(question, reference, passages)
+        elif answer.strip():
+            result = await self._utilization.ascore(question, answer, passages)
+        else:
+            return {metric: Cell(None, "unmeasured: needs a reference or an answer")}
+        if math.isnan(result.value):
+            return {metric: Cell(None, "ragas gave NaN: it found no statement to judge")}
+        return {metric: Cell(round(float(result.value), 6), result.reason or "")}

@@ -1,0 +1,96 @@
+"""Turns what a user names (a file, a run or a live pipeline) into runs that are ready to compare."""
+
+import hashlib
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from ragwhy import formats
+from ragwhy.errors import SettingsError
+from ragwhy.gate import pairing
+from ragwhy.gate.golden import with_golden
+from ragwhy.run import KEYLESS, Row, Run
+from ragwhy.secrets import public
+from ragwhy.settings import Settings
+
+PathLike = str | os.PathLike[str]
+Source = PathLike | Run
+
+_CALLABLE = re.compile(r"(?:[\w.]{2,}|.+\.py):[A-Za-z_][\w.]*")
+
+
+def gather(sources: Sequence[Source], settings: Settings) -> list[Run]:
+    """One run for each source, labelled from the golden set, sampled and judged as the settings ask."""
+    saved = {
+        i: _without_keyless_scores(read(source, settings)) for i, source in enumerate(sources) if not is_live(source)
+    }
+    golden = formats.load(settings.golden, settings.map) if settings.golden else None
+    if golden:
+        saved = {i: with_golden(run, golden) if run.rows else run for i, run in saved.items()}
+    asked = golden or next(iter(saved.values()), None)
+    if asked is None:
+        raise SettingsError("Live pipelines need questions to answer: pass --golden FILE.")
+    if settings.sample:
+        # The baseline decides, so that a golden set that has grown since it was saved changes nothing.
+        guide = saved[0] if 0 in saved and saved[0].rows else asked
+        asked, saved = (
+            sample(asked, guide, settings.sample),
+            {i: sample(r, guide, settings.sample) for i, r in saved.items()},
+        )
+    runs = [saved.get(i) or collect(asked, settings, str(source)) for i, source in enumerate(sources)]
+    return judged(runs, settings)
+
+
+def is_live(source: Source) -> bool:
+    return isinstance(source, str) and bool(_CALLABLE.fullmatch(source)) and not Path(source).exists()
+
+
+def read(source: Source, settings: Settings) -> Run:
+    return source if isinstance(source, Run) else formats.load(source, settings.map)
+
+
+def _without_keyless_scores(run: Run) -> Run:
+    if KEYLESS not in run.evaluators.values():
+        return run
+    others = {name: maker for name, maker in run.evaluators.items() if maker != KEYLESS}
+    stale = run.evaluators.keys() - others.keys()
+    rows = [
+        structs.replace(row, scores={name: v for name, v in row.scores.items() if name not in stale})
+        for row in run.rows
+    ]
+    return structs.replace(run, rows=rows, evaluators=others, means={})
+
+
+def sample(run: Run, guide: Run, size: int) -> Run:
+    """The run's rows for the guide's first `size` questions, in an order that their text alone decides."""
+    if not run.rows:
+        return run
+    guide_keys, keys = pairing.keys([guide.rows, run.rows])
+    order = sorted(zip(guide.rows, guide_keys, strict=True), key=lambda item: _draw(item[0]))
+    chosen = set(list(dict.fromkeys(key for _, key in order))[:size])
+    return structs.replace(run, rows=[row for row, key in zip(run.rows, keys, strict=True) if key in chosen])
+
+
+def _draw(row: Row) -> bytes:
+    return hashlib.sha256(f"{row.question}\n{row.id}".encode(errors="replace")).digest()
+
+
+def collect(golden: Run, settings: Settings, spec: str | None = None) -> Run:
+    from ragwhy import targets
+
+    pipeline = targets.connect(settings, spec)
+    rows = pipeline.run(golden.rows, settings.set)
+    # A retriever takes its k under either name.
+    defaults = {name: value for name, value in pipeline.defaults.items() if name != "k" or "top_k" not in settings.set}
+    return Run(rows, source=pipeline.name, settings=public(defaults | settings.set))
+
+
+def judged(runs: list[Run], settings: Settings) -> list[Run]:
+    if settings.evaluator == "lexical":
+        return runs
+    from ragwhy.judges import judge_runs
+
+    return judge_runs(runs, settings)
