@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
+
 from ragwhy import formats, gate, sources
 from ragwhy.errors import SettingsError
 from ragwhy.evidence import Case, first_wrong
@@ -97,6 +99,10 @@ def investigate(
     mode = "supervisor" if ask else settings.mode
     if mode == "supervisor" and not model:
         raise SettingsError("The supervisor needs a model: set --model, RAGWHY_MODEL, or `model` in ragwhy.toml.")
+    if settings.replay and not (settings.target or settings.sut_url):
+        if not sources.is_live(head):
+            raise SettingsError("--replay needs the pipeline: pass --target module:callable or --sut-url URL.")
+        settings = structs.replace(settings, target=str(head))
     try:
         with step("investigate", "command") as root:
             verdict, comparison = _decide(baseline, head, settings)
@@ -106,7 +112,7 @@ def investigate(
             if comparison and (ask or not verdict.passed or verdict.inconclusive):
                 from ragwhy.investigator import graph
 
-                case = Case(comparison, [*verdict.metrics, *verdict.slices])
+                case = Case(comparison, [*verdict.metrics, *(s for s in verdict.slices if s.status == "fail")])
                 graph.run(graph.Context(case, found, model or None, ask, settings))
     finally:
         if trace is not None:

@@ -1,13 +1,17 @@
 """Pydantic AI agents from the spec files in agents/, on a model that is metered and traced."""
 
+import json
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pydantic_ai
-from pydantic_ai import Agent, ModelMessage, ModelResponse, ModelSettings
+from pydantic_ai import Agent, ModelMessage, ModelResponse, ModelSettings, ToolCallPart
 from pydantic_ai.embeddings import EmbeddingResult
 from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.models import Model, ModelRequestParameters
@@ -48,7 +52,7 @@ class Metered(WrapperModel):
         with step("request", "model", model=self.model_name) as this:
             if self.keep_messages:  # the earlier messages are in the earlier steps
                 this.content["sent"] = list(_parts(messages[-1], first=len(messages) == 1))
-            response = await super().request(messages, model_settings, model_request_parameters)
+            response = await self._send(messages, model_settings, model_request_parameters)
             usage, cost = response.usage, price(response)
             self.budget.charge(usage.input_tokens, usage.output_tokens, cost)
             this.attributes |= {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens}
@@ -57,6 +61,30 @@ class Metered(WrapperModel):
             if self.keep_messages:
                 this.content["received"] = list(_parts(response))
         return response
+
+    async def _send(
+        self, messages: list[ModelMessage], settings: ModelSettings | None, parameters: ModelRequestParameters
+    ) -> ModelResponse:
+        if self.system != "openai" or "api.openai.com" in (self.base_url or ""):
+            return await super().request(messages, settings, parameters)
+        # Small self-hosted models often write a call out as text. If a call is forced, their server then bars them
+        # from stopping, and they run on to the token limit. So they are left free, and such text is read as the call.
+        free = replace(parameters.with_default_output_mode("tool"), allow_text_output=True)
+        response = await super().request(messages, settings, free)
+        names = {tool.name for tool in (*parameters.function_tools, *parameters.output_tools)}
+        call = None if response.tool_calls else _written_call(response.text or "", names)
+        return replace(response, parts=[call]) if call else response
+
+
+def _written_call(text: str, tools: set[str]) -> ToolCallPart | None:
+    """The first JSON object in the text that names a tool and its arguments."""
+    for start in islice(re.finditer(r"\{", text), 20):
+        with suppress(ValueError):
+            found, _ = json.JSONDecoder().raw_decode(text, start.start())
+            name = next((value for value in found.values() if isinstance(value, str) and value in tools), None)
+            if name and isinstance(arguments := found.get("arguments", found.get("parameters")), dict):
+                return ToolCallPart(name, arguments)
+    return None
 
 
 def explain(error: BaseException) -> str:

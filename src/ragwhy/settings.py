@@ -47,6 +47,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_cost: Amount = 1.0
     max_seconds: Amount = 300
 
+    replay: bool = False
+    max_replay_calls: Count = 200
+
     evaluator: Literal["lexical", "judge", "ragas"] = "lexical"
     judge_model: str | None = None
     embedding_model: str | None = None

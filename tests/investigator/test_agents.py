@@ -11,7 +11,7 @@ from pydantic_ai import AgentSpec
 import ragwhy
 from ragwhy.investigator import Trace
 from ragwhy.models import SPECS
-from tests.servers import completion
+from tests.servers import chat, completion
 from tests.support import BASELINE, HEAD, altered, cli, example, scored
 
 MODEL = "openai-chat:gpt-4o-mini"
@@ -52,6 +52,14 @@ def test_an_invention_is_sent_back_and_then_dropped(provider, invention, complai
     assert complaint in last_message(server.requests[1])
     assert not (opinion.quotes if "citations" in invention else opinion.explanation)
     assert "dropped" in found.notices[0]
+
+
+def test_a_call_that_a_small_model_writes_out_as_text_is_read(provider):
+    call = diagnosis()["choices"][0]["message"]["tool_calls"][0]["function"]
+    written = [{"type": "function", "function": {"name": call["name"], "arguments": json.loads(call["arguments"])}}]
+    server = provider(chat({"content": json.dumps(written)}))
+    assert ragwhy.investigate(BASELINE, HEAD, MODEL).causes[0].opinion.quotes
+    assert server.requests[0].body["tool_choice"] == "auto"
 
 
 def test_dissent_stands_beside_a_sure_cause(provider):

@@ -48,7 +48,7 @@ def diff(
         terminal.show_diff(Screen(), found)
 
 
-@takes("Reading", "Rules", "Agents", "Judging", "Live pipeline", "Telemetry")
+@takes("Reading", "Rules", "Agents", "Replay", "Judging", "Live pipeline", "Telemetry")
 def investigate(
     baseline: Baselines,
     head: Head,

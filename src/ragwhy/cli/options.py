@@ -44,6 +44,10 @@ GROUPS: dict[str, list[Flag]] = {
         ("max_cost", float, "US dollars, where the model's price is known (1).", "X"),
         ("max_seconds", float, "Time to wait for the agents (300).", "N"),
     ],
+    "Replay": [
+        ("replay", bool, "Prove the cause by calling the pipeline with changes undone.", None),
+        ("max_replay_calls", int, "Calls to the pipeline (200).", "N"),
+    ],
     "Judging": [
         ("evaluator", str, "Add scores from a model: judge or ragas. The default is lexical alone.", "NAME"),
         ("judge_model", str, "The Pydantic AI model that judges, if not --model.", "NAME"),

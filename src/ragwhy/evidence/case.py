@@ -7,13 +7,15 @@ from typing import TypeVar, cast
 
 import numpy as np
 from msgspec import Struct, structs
+from numpy.typing import ArrayLike
 
 from ragwhy.evidence.twins import Twin, find_twins
 from ragwhy.gate import Comparison, MetricChange
+from ragwhy.gate.statistics import Array
 from ragwhy.metrics import Metric, Scored, lexical, score
 from ragwhy.metrics.boilerplate import Reading
 from ragwhy.metrics.defects import Defect
-from ragwhy.metrics.health import RETRIEVED
+from ragwhy.metrics.health import ERRORS, LATENCY, RETRIEVED
 from ragwhy.run import Row
 from ragwhy.text import Terms, clip, squash, terms, without
 
@@ -182,19 +184,38 @@ class Case:
 
     def _rescore(self, head: Scored) -> Scored:
         rows = [structs.replace(row, **self.relabelled.get(i, {})) for i, row in enumerate(head.rows)]
-        return score(rows, self.rarity)
+        return score(rows, self.rarity, self.comparison.cutoffs)
+
+    def quality(self, scored: Scored, stage: str) -> list[float]:
+        """Each row's standing in one stage, higher being better, on the scale of the pairs' losses."""
+        families = self._families(stage, imported=False)
+        if stage == "pipeline":
+            slow = [change for change in self.fallen if change.name == LATENCY.name]
+            delay = np.nan_to_num(scored.values[LATENCY.name]) / max(slow[0].head, 1e-9) if slow else 0
+            return list((-scored.values[ERRORS.name] - delay).tolist())
+        total = _blend(families, lambda metric: scored.values[metric.name] * metric.sign)
+        return list(np.where(scored.excused, np.nan, total).tolist())
 
     def _stage_loss(self, stage: str) -> list[float]:
-        """The mean loss of each family of keyless metrics; of the imported ones if there are none."""
-        measured = [m for m in self.comparison.measured() if m.stage == stage and m.gated]
-        keyless = [m for m in measured if not m.imported]
-        families: defaultdict[bool, list[Metric]] = defaultdict(list)
-        for metric in keyless if any(m != RETRIEVED for m in keyless) else measured:
-            families[metric.name.startswith("lexical")].append(metric)
-        total = np.zeros(len(self._partners))
-        for family in families.values():
-            total += np.nan_to_num([self.loss(metric.name) for metric in family]).mean(axis=0) / len(families)
+        """By the keyless metrics, or by the imported ones if there are no others."""
+        families = self._families(stage, imported=False)
+        if all(metric == RETRIEVED for family in families for metric in family):
+            families += self._families(stage, imported=True)
+        total = np.zeros(len(self._partners)) + _blend(families, lambda metric: self.loss(metric.name))
         return list(total.round(9).tolist())
+
+    def _families(self, stage: str, imported: bool) -> list[list[Metric]]:
+        families: defaultdict[bool, list[Metric]] = defaultdict(list)
+        for metric in self.comparison.measured():
+            if metric.stage == stage and metric.gated and metric.imported == imported:
+                families[metric.name.startswith("lexical")].append(metric)
+        return list(families.values())
+
+
+def _blend(families: list[list[Metric]], values: Callable[[Metric], ArrayLike]) -> Array:
+    """The mean of the families' means, so that five ranking metrics do not outvote two lexical ones."""
+    means = [np.nan_to_num(np.array([values(metric) for metric in family])).mean(axis=0) for family in families]
+    return np.asarray(np.mean(means or [0.0], axis=0))
 
 
 def strength(losses: Iterable[float]) -> float:

@@ -39,6 +39,11 @@ class Opinion(Struct):
     quotes: list[Example] = []  # each note is a quotation from that row
 
 
+class Experiment(Struct):
+    status: Literal["confirmed", "refuted", "untested"]
+    result: str
+
+
 class Cause(Struct, kw_only=True):
     stage: Stage
     kind: Kind
@@ -52,6 +57,7 @@ class Cause(Struct, kw_only=True):
     signed: bool = False  # the kind's own signature was measured
     source: Literal["measured", "model"] = "measured"  # who chose the kind
     opinion: Opinion | None = None
+    experiment: Experiment | None = None  # only under --replay
 
 
 class Change(Struct):

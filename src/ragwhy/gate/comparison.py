@@ -46,6 +46,7 @@ class Comparison(Struct):
     before: dict[str, Array]  # averaged over the baselines
     after: dict[str, Array]
     rarity: Rarity
+    cutoffs: list[int]
     new_questions: list[str]
     skipped_questions: list[str]
     reindexed: bool
@@ -105,6 +106,7 @@ def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparis
         before={name: _average([side.values(name) for side in sides[:-1]]) for name in metrics},
         after={name: sides[-1].values(name) for name in metrics},
         rarity=rarity,
+        cutoffs=settings.k,
         new_questions=new,
         skipped_questions=skipped,
         reindexed=head is not given,

@@ -20,6 +20,7 @@ TOLERANCE = 0.05
 ALPHA = 0.01  # spent once on the whole set and once on the tags, which leaves room under 5% for the other rules
 CLEAN_SWEEP = 5  # this many losses and no gain happen by chance once in 32 times
 LEAST_TAG = 7  # fewer changed questions can never reach ALPHA
+LARGE_IN_TAG = 0.2  # worth pointing out, though it fails nothing
 NOISE_MARGIN = 2.5  # standard errors of the baselines' own spread
 
 Members = NDArray[np.intp]
@@ -43,6 +44,9 @@ def assess(
     _test([change for change in tested if change.name in by_default], gains, {None: everyone})
     moving = [change for change in slices if change.name in by_default and change.worse + change.better >= LEAST_TAG]
     _test(moving, gains, tags)
+    for change in slices:
+        if change.status == "ok" and change.worse > 1 and change.drop > LARGE_IN_TAG:
+            change.status, change.reason = "inconclusive", "too few questions in this tag to rule out chance"
     for change in tested:
         if change.name in by_default and change.status != "fail":
             _judge_by_size(comparison, change, gains[change.name], settings)

@@ -8,10 +8,13 @@ from pydantic_ai import ModelRetry, UsageLimits
 from pydantic_ai.models import Model
 
 from ragwhy.budget import Budget, BudgetSpent
+from ragwhy.errors import RagwhyError
 from ragwhy.evidence import Case
 from ragwhy.evidence.results import Opinion
 from ragwhy.investigator import merge, views
 from ragwhy.investigator.grounding import Diagnosis, Said, Shown, Statement
+from ragwhy.investigator.replay.bench import Bench, OutOfCalls
+from ragwhy.investigator.replay.experiments import tally
 from ragwhy.investigator.results import Investigation
 from ragwhy.investigator.tools import Rationed, Tools
 from ragwhy.metrics import Stage
@@ -64,7 +67,20 @@ class Team:
         if said := await self._ask("summary", Statement, prompt):
             self.found.summary = said.explanation
 
-    async def supervise(self, question: str | None) -> None:
+    async def supervise(self, question: str | None, bench: Bench | None) -> None:
+        async def replay(revert: list[str]) -> str:
+            """Run the hurt questions again with these settings put back to their baseline values."""
+            assert bench is not None and self.found.replay is not None
+            if not set(revert) <= set(bench.changed):
+                raise ModelRetry(f"The settings that changed are: {', '.join(bench.changed) or 'none'}")
+            try:
+                outcomes = await asyncio.to_thread(bench.recovered, bench.checks, revert)
+            except (OutOfCalls, RagwhyError):
+                return "The pipeline cannot be called any more."
+            finally:
+                self.found.replay.calls = bench.calls
+            return f"{tally(outcomes)} hurt questions recover."
+
         async def delegate(stage: Stage) -> str:
             """Ask one stage's own diagnoser for its opinion."""
             if (opinion := await self.diagnose(stage)) is None:
@@ -73,6 +89,7 @@ class Team:
 
         found, kit = self.found, self.tools
         tools: list[Tool] = [kit.metrics, kit.worst_rows, kit.row, kit.search, kit.document, kit.probe, delegate]
+        tools += [replay] if bench else []
         task = f"The user asks: {question}" if question else "Why did the gate fail?"
         prompt = f"{views.digest(self.case, found, found.causes or found.leads)}\n\n{task}\nUse a tool now."
         if said := await self._ask("supervisor", Diagnosis, prompt, tools, int(self.budget.tool_calls)):

@@ -1,9 +1,10 @@
 """The investigation as a LangGraph graph.
 
-triage ─┬─ diagnose (one for each stage at fault, in parallel) ─ summarise
-        └─ or: supervise
+triage ─ replay ─┬─ diagnose (one for each stage at fault, in parallel) ─ summarise
+                 └─ or: supervise
 """
 
+import asyncio
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -15,6 +16,7 @@ from langsmith import tracing_context
 
 from ragwhy.concurrency import run_to_end
 from ragwhy.evidence import Case, attribute
+from ragwhy.investigator.replay import Bench, run_experiments
 from ragwhy.investigator.results import Investigation
 from ragwhy.metrics import Stage
 from ragwhy.settings import Settings
@@ -35,6 +37,7 @@ class Context:
     model: "Model | str | None"
     ask: str | None
     settings: Settings
+    bench: Bench | None = None
     measured: bool = False
 
     @cached_property
@@ -61,7 +64,31 @@ async def triage(state: State, runtime: Runtime[Context]) -> State:
             mover.stage = evidence.hurt.get(mover.id)
         (found.leads if found.gate.passed else found.causes).extend(evidence.causes)
     runtime.context.measured = True
-    return {"suspects": list(dict.fromkeys(cause.stage for cause in found.causes))}
+    return {}
+
+
+async def replay(state: State, runtime: Runtime[Context]) -> State:
+    context, found = runtime.context, runtime.context.found
+    if context.settings.replay and found.causes:
+        with step("replay", "node"):
+            try:
+                await asyncio.to_thread(_experiment, context)
+            except asyncio.CancelledError:
+                if context.bench:
+                    context.bench.stopped = True
+                raise
+    standing = [cause for cause in found.causes if not cause.experiment or cause.experiment.status != "refuted"]
+    return {"suspects": list(dict.fromkeys(cause.stage for cause in standing))}
+
+
+def _experiment(context: Context) -> None:
+    def connect() -> Bench:
+        from ragwhy import targets
+
+        context.bench = Bench(context.case, targets.connect(context.settings), context.settings)
+        return context.bench
+
+    run_experiments(connect, context.found, context.settings.max_replay_calls)
 
 
 def fan_out(state: State, runtime: Runtime[Context]) -> list[Send] | str:
@@ -87,14 +114,15 @@ async def summarise(state: State, runtime: Runtime[Context]) -> State:
 async def supervise(state: State, runtime: Runtime[Context]) -> State:
     with step("supervise", "node"):
         if team := runtime.context.team:
-            await team.supervise(runtime.context.ask)
+            await team.supervise(runtime.context.ask, runtime.context.bench)
     return {}
 
 
 def _build() -> Any:
     graph = StateGraph(State, context_schema=Context)
-    graph.add_node(triage).add_node(diagnose).add_node(summarise).add_node(supervise)
-    graph.add_edge(START, "triage").add_conditional_edges("triage", fan_out, ["diagnose", "supervise", END])
+    graph.add_node(triage).add_node(replay).add_node(diagnose).add_node(summarise).add_node(supervise)
+    graph.add_edge(START, "triage").add_edge("triage", "replay")
+    graph.add_conditional_edges("replay", fan_out, ["diagnose", "supervise", END])
     graph.add_edge("diagnose", "summarise").add_edge("summarise", END).add_edge("supervise", END)
     return graph.compile()
 

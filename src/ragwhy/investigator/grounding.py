@@ -19,7 +19,9 @@ _ELLIPSIS = regex.compile(r"…|\.\.\.")
 # The limits are in the schema alone: they steer a model, and going over one is not worth another request.
 class Citation(BaseModel):
     row: int
-    quote: str = Field(description="Three to six words copied from that row", json_schema_extra={"maxLength": 80})
+    quote: str = Field(
+        description="Words copied from that row's question or answer", json_schema_extra={"maxLength": 80}
+    )
 
 
 class Statement(BaseModel):

@@ -26,7 +26,8 @@ def merge(causes: list[Cause], stage: Stage, said: Opinion) -> list[Cause]:
     own = [cause for cause in causes if cause.stage == stage]
     target = next((cause for cause in own if cause.kind == said.kind), (own or causes)[0])
     merged = structs.replace(target, opinion=said)
-    backed = sum(quote.id in target.questions for quote in said.quotes)
+    tested = target.experiment and target.experiment.status != "untested"  # an experiment outranks a model
+    backed = 0 if tested else sum(quote.id in target.questions for quote in said.quotes)
     if said.explanation and backed and target.confidence == "low" and said.kind != target.kind:
         merged.kind, merged.stage, merged.source = said.kind, stage_of(said.kind) or stage, "model"
         if target.kind != "other":

@@ -10,6 +10,14 @@ from ragwhy.gate.results import FORMAT_VERSION
 from ragwhy.settings import Mode
 
 
+class Replay(Struct, kw_only=True):
+    findings: list[str] = []
+    culprits: list[str] = []  # settings
+    cleared: list[str] = []
+    calls: int = 0
+    budget: int
+
+
 class Investigation(Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     gate: Gate
@@ -18,6 +26,7 @@ class Investigation(Struct, kw_only=True):
     symptoms: list[Change] = []
     bystanders: list[Change] = []
     hints: list[str] = []
+    replay: Replay | None = None
     summary: str = ""  # a model's, when it had several diagnoses to join
     question: str | None = None  # the user's own
     answer: Opinion | None = None

@@ -83,6 +83,7 @@ def digest(case: Case, found: Investigation, causes: Sequence[Cause]) -> str:
     others = (("Symptom", found.symptoms), ("Harmless", found.bystanders))
     lines += [f"{title}: {quote(change.summary, 160)}" for title, changes in others for change in changes]
     lines += [quote(hint, 300) for hint in found.hints if hint.startswith("Settings")]
+    lines += [f"Experiment: {quote(line, 300)}" for line in (found.replay.findings if found.replay else ())]
     pairs = {pair.id: pair for pair in case.pairs}
     for cause in causes:
         hurt = [pairs[name] for name in cause.questions[: ROWS + QUESTIONS] if name in pairs]

@@ -63,6 +63,8 @@ def show_diagnosis(screen: Screen, found: Investigation) -> None:
             screen.line()
             _cause(screen, title, cause, found.gate)
     screen.line()
+    if found.replay:
+        screen.line(("Replay: ", "bold"), wording.replay_text(found.replay))
     for title, changes in (("Symptom", found.symptoms), ("Also changed, harmlessly", found.bystanders)):
         for change in changes:
             screen.line((f"{title}: ", "bold"), f"{change.summary}.")
@@ -84,6 +86,8 @@ def _cause(screen: Screen, title: str, cause: Cause, gate: Gate) -> None:
         if example.before or example.after:
             screen.line(("before: ", "dim"), example.before, indent=6)
             screen.line(("after:  ", "dim"), example.after, indent=6)
+    if cause.experiment:
+        screen.line((f"{cause.experiment.status.capitalize()}: ", "bold"), cause.experiment.result, indent=2)
     if cause.runner_up:
         screen.line((f"Or {cause.runner_up.kind}: ", "bold"), f"to tell, {cause.runner_up.test}.", indent=2)
     screen.line(("Try: ", "bold"), cause.fix, indent=2)

@@ -7,6 +7,7 @@ from ragwhy.evidence import Cause
 from ragwhy.gate import Gate, MetricChange, Mover
 from ragwhy.gate.results import State
 from ragwhy.investigator import Investigation
+from ragwhy.investigator.results import Replay
 from ragwhy.text import clip
 from ragwhy.tracing import Step
 
@@ -70,12 +71,17 @@ def unmeasured(gate: Gate) -> list[str]:
 
 def cause_label(cause: Cause) -> str:
     basis = ", on the model's word alone" if cause.source == "model" else ""
-    return f"{cause.stage}: {cause.kind}, {cause.confidence} confidence{basis}"
+    tested = f", {cause.experiment.status}" if cause.experiment else ""
+    return f"{cause.stage}: {cause.kind}, {cause.confidence} confidence{basis}{tested}"
 
 
 def accounts_for(cause: Cause, gate: Gate) -> str:
     hurt = {mover.id for mover in gate.hurt}.union(cause.questions)
     return f"This accounts for {len(cause.questions)} of the {len(hurt)} questions that got worse"
+
+
+def replay_text(replay: Replay) -> str:
+    return f"{' '.join(replay.findings)} ({replay.calls} of {replay.budget} calls)"
 
 
 def provenance(found: Investigation) -> str:

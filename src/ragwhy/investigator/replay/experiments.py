@@ -1,0 +1,191 @@
+"""The experiments in order (controls, settings, stage swap), and what they prove of each cause."""
+
+from collections.abc import Callable, Collection
+
+from ragwhy.errors import RagwhyError
+from ragwhy.evidence import Cause
+from ragwhy.evidence.case import strength
+from ragwhy.evidence.results import Experiment
+from ragwhy.investigator.replay.bench import STAGES, Bench, Check, OutOfCalls
+from ragwhy.investigator.replay.search import Culprit, Search
+from ragwhy.investigator.results import Investigation, Replay
+from ragwhy.metrics import Stage
+from ragwhy.progress import log
+
+
+def run_experiments(connect: Callable[[], Bench], found: Investigation, budget: int) -> None:
+    found.replay, bench = Replay(budget=budget), None
+    try:
+        bench = connect()
+        log.info(f"Replaying {len(bench.sample)} hurt questions on {bench.pipeline.name}, in at most {budget} calls")
+        _Trial(bench, found, found.replay).run()
+    except OutOfCalls:
+        found.replay.findings.append(f"The budget of {budget} calls ran out (--max-replay-calls).")
+    except RagwhyError as error:
+        found.replay.findings.append(f"The pipeline could not be replayed: {error}")
+    found.replay.calls = bench.calls if bench else 0
+    for cause in found.causes:
+        cause.experiment = cause.experiment or Experiment("untested", "No experiment decided this.")
+    order = ("confirmed", "untested", "refuted")
+    found.causes.sort(key=lambda cause: order.index(cause.experiment.status if cause.experiment else "untested"))
+
+
+def tally(outcomes: dict[Check, bool]) -> str:
+    """How many questions recovered in every stage that was hurt."""
+    pairs = {check.pair for check in outcomes}
+    return f"{len(pairs - {check.pair for check, recovered in outcomes.items() if not recovered})} of {len(pairs)}"
+
+
+class _Trial:
+    def __init__(self, bench: Bench, found: Investigation, replay: Replay) -> None:
+        self.bench, self.found, self.replay = bench, found, replay
+        self.say = replay.findings.append
+        self.may_refute = True
+
+    def run(self) -> None:
+        bench = self.bench
+        can_swap = bench.pipeline.takes_contexts and bench.case.has_text
+        if not bench.checks:
+            return self.say("No question got worse by a keyless measure, so there is nothing to replay.")
+        if not (bench.changed or can_swap):
+            return self.say(
+                "No experiment is possible: no recorded setting differs, and the target takes no `contexts`."
+            )
+        # Questions picked for scoring badly improve by chance, so recovery is measured against this replay.
+        self.unchanged = bench.recovered(bench.checks, ())
+        self.repeatable = not any(self.unchanged.values())
+        if 3 * sum(self.unchanged.values()) >= 2 * len(self.unchanged):
+            return self.say(
+                f"The regression does not reproduce: unchanged, {tally(self.unchanged)} hurt questions are fine."
+            )
+        if bench.changed and self._settings():
+            return None
+        if can_swap:
+            self._swap()
+        return None
+
+    def _beats_chance(self, outcomes: dict[Check, bool]) -> bool:
+        gains = {c.pair: outcomes[c] - self.unchanged[c] for c in reversed(outcomes) if c in self.unchanged}
+        return strength(gains.values()) >= (1 if self.repeatable and all(outcomes.values()) else 1.7)
+
+    def _settings(self) -> bool:
+        """Whether settings account for the regression."""
+        bench = self.bench
+        reverted = bench.recovered(bench.checks, bench.changed)
+        restored = [check for check, recovered in reverted.items() if recovered and check in self.unchanged]
+        self.may_refute = 2 * len(restored) > len(reverted) and self._beats_chance(reverted)
+        if not self.may_refute:
+            self.say(
+                f"Reverting every changed setting restores only {tally(reverted)} hurt questions, so the cause lies "
+                "elsewhere: in code, in data, or in a setting that only acts at indexing time."
+            )
+            return False
+        telling = [check for check in restored if not self.unchanged[check]]
+        culprits = Search(bench, telling, self._noise(reverted)).run(len(bench.sample) + len(bench.others) + 20)
+        for culprit in culprits[:0:-1]:  # each further culprit must be needed beside the others
+            others = [other.names[0] for other in culprits if other is not culprit]
+            without = bench.recovered(culprit.checks[:6], others)
+            if 2 * sum(without.values()) > len(without):
+                culprits.remove(culprit)
+        revert = [culprit.names[0] for culprit in culprits]
+        outcomes = bench.recovered(bench.checks, revert)
+        if not culprits or not self._beats_chance(outcomes):
+            self.say(
+                f"Reverting every setting restores {tally(reverted)} hurt questions, but no smaller set was proved to."
+            )
+            return False
+        self._report(culprits, outcomes, reverted)
+        return True
+
+    def _noise(self, reverted: dict[Check, bool]) -> dict[str, float]:
+        """How often an outcome is luck, from how often the controls came out against the recorded runs."""
+        rates: dict[str, float] = {}
+        for stage in STAGES:
+            odd = [was for check, was in self.unchanged.items() if check.stage == stage]
+            odd += [not was for check, was in reverted.items() if check.stage == stage]
+            rates[stage] = min(0.15, max(0.03 if stage == "generation" else 0.01, sum(odd) / max(len(odd), 1)))
+        return rates
+
+    def _report(self, culprits: list[Culprit], outcomes: dict[Check, bool], reverted: dict[Check, bool]) -> None:
+        bench, revert = self.bench, [culprit.names[0] for culprit in culprits]
+        self.replay.culprits = [name for culprit in culprits for name in culprit.names]
+        whole = strength(reverted[check] - outcomes[check] for check in outcomes if check in reverted) < 1.9
+        self.may_refute = whole
+        self.replay.cleared = [name for name in bench.changed if name not in self.replay.culprits] if whole else []
+        stages: dict[Stage, list[Culprit]] = {}
+        for culprit in culprits:
+            stages.setdefault(self._stage(culprit, revert), []).append(culprit)
+        explained = {check.pair.id for check, recovered in outcomes.items() if recovered}
+        for stage, guilty in stages.items():
+            names = " and ".join(bench.describe(culprit.names[0]) for culprit in guilty)
+            ids = {check.pair.id for culprit in guilty for check in culprit.checks}
+            self._confirm(stage, ids, f"Reverting {names} restores {len(ids)} of the {len(bench.sample)} replayed.")
+        self._refute(stages, explained, f"Its questions recover when only {' and '.join(revert)} is reverted.")
+
+        names = " and ".join(map(bench.describe, revert)) + (" alone" if len(revert) == 1 else "")
+        luck = "" if self.repeatable else f" (unchanged: {tally(self.unchanged)})"
+        self.say(f"Reverting {names} restores {tally(outcomes)} hurt questions{luck}.")
+        for culprit in culprits:
+            if len(culprit.names) > 1:
+                self.say(f"{' and '.join(map(bench.describe, culprit.names))} only hurt together: revert either.")
+        if cleared := self.replay.cleared:
+            self.say(f"The other {'change is' if len(cleared) == 1 else f'{len(cleared)} changes are'} cleared.")
+        elif not whole:
+            self.say(f"Reverting every setting restores {tally(reverted)}, so the others are not cleared.")
+        if bench.others:
+            self.say(f"The reversal harms {bench.harmed(revert) or 'none'} of {len(bench.others)} other questions.")
+
+    def _stage(self, culprit: Culprit, revert: list[str]) -> Stage:
+        """The first stage that a setting acts on."""
+        counts = {stage: sum(check.stage == stage for check in culprit.checks) for stage in STAGES}
+        for stage in ("pipeline", "retrieval"):
+            if counts[stage] >= max(1, counts["generation"] / 4):
+                return stage
+        # It may change the passages in a way that only the answers show.
+        pairs = [check.pair for check in culprit.checks]
+        return "retrieval" if len(revert) == 1 and self.bench.moves_passages(pairs, revert) else "generation"
+
+    def _swap(self) -> None:
+        checks = [check for check, was in self.unchanged.items() if check.stage == "generation" and not was]
+        if not checks:
+            return self.say("No answer got worse, so handing the generator the baseline's passages would show nothing.")
+        outcomes = self.bench.recovered([check for check in self.unchanged if check.stage == "generation"], (), True)
+        back = {check.pair.id for check in checks if outcomes.get(check)}
+        still = {check.pair.id for check in checks if outcomes.get(check) is False}
+        result = (
+            f"Given the baseline's passages, {len(back)} of the {len(back | still)} answers that stay hurt recover."
+        )
+        self.say(result)
+        # An answer whose passages never changed can only recover by luck.
+        moved = {check: was for check, was in outcomes.items() if check.pair.old != check.pair.new}
+        stages: list[Stage] = []
+        if back and self._beats_chance(moved):
+            stages.append("retrieval")
+            self._confirm("retrieval", back, result)
+        if len(still) >= max(3, (0.25 if self.repeatable else 0.5) * len(back | still)):
+            stages.append("generation")
+            self._confirm("generation", still, result)
+        if stages == ["retrieval"]:
+            self._refute(stages, back, result)
+        return None
+
+    def _confirm(self, stage: Stage, ids: set[str], result: str) -> None:
+        causes = [cause for cause in self.found.causes if cause.stage == stage]
+        matching = [cause for cause in causes if cause.kind == "other" or not ids.isdisjoint(cause.questions)]
+        if not matching:
+            summary = f"an experiment shows a fault in {stage} that no probe saw"
+            fix = "undo what the experiment undid."
+            matching = [
+                Cause(stage=stage, kind="other", confidence="high", summary=summary, fix=fix, questions=sorted(ids))
+            ]
+            self.found.causes += matching
+        for cause in matching:
+            cause.experiment = Experiment("confirmed", result)
+
+    def _refute(self, guilty: Collection[Stage], recovered: set[str], result: str) -> None:
+        replayed = {pair.id for pair in self.bench.sample}
+        for cause in self.found.causes:
+            own = replayed.intersection(cause.questions)
+            innocent = cause.stage not in guilty and cause.stage != "evaluation"
+            if self.may_refute and innocent and len(own) >= 3 and len(own & recovered) >= 0.75 * len(own):
+                cause.experiment, cause.confidence = Experiment("refuted", result), "low"
