@@ -1,0 +1,62 @@
+"""What the templates draw: positions in per cent, and the data for the table of questions."""
+
+from collections.abc import Iterator
+
+from ragwhy.gate import MetricChange
+from ragwhy.investigator import Trace
+from ragwhy.investigator.details import QUESTIONS, Details, Question
+from ragwhy.tracing import Step
+
+_REACHES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8)
+
+
+def reach(metrics: list[MetricChange]) -> float:
+    """How far the plot's axis runs on either side of zero."""
+    ends = [abs(end) for metric in metrics for end in _ends(metric)]
+    return next((size for size in _REACHES if size >= max(ends, default=0)), 1.0)
+
+
+def interval(metric: MetricChange, reach: float) -> list[float]:
+    """The places of the low end, the change and the high end."""
+    return [round(50 + 50 * max(-1, min(1, end / reach)), 2) for end in _ends(metric)]
+
+
+def scale(metric: MetricChange) -> float:
+    """Seconds and marks out of ten are plotted as a share of their larger mean, so that one axis serves all."""
+    return max(1.0, abs(metric.baseline), abs(metric.head))
+
+
+def _ends(metric: MetricChange) -> list[float]:
+    return [(metric.delta if end is None else end) / scale(metric) for end in (metric.low, metric.delta, metric.high)]
+
+
+def timeline(root: Step) -> Iterator[tuple[Step, int, float, float]]:
+    """Each step with its depth, start and width. Probes that found nothing would only crowd it."""
+    whole = root.seconds or 1.0
+
+    def walk(step: Step, depth: int) -> Iterator[tuple[Step, int, float, float]]:
+        if step.kind != "probe" or step.content or step.error:
+            start = max(0.0, min(100.0, 100 * (step.started - root.started) / whole))
+            yield step, depth, round(start, 2), round(min(100 - start, 100 * step.seconds / whole), 2)
+        for child in step.steps:
+            yield from walk(child, depth + 1)
+
+    return walk(root, 0)
+
+
+def details(trace: Trace) -> Details:
+    """A trace without details still knows which questions were hurt."""
+    if trace.details:
+        return trace.details
+    hurt = [mover for mover in trace.result.gate.hurt if mover.question] if trace.result else []
+    questions = [Question(m.id, m.question, m.tags, "hurt", m.stage, changes=m.changes) for m in hurt[:QUESTIONS]]
+    return Details(questions, left_out=["This trace holds only the hurt questions, without answers or passages."])
+
+
+def explorer(trace: Trace) -> dict[str, object]:
+    shown, found = details(trace), trace.result
+    return {
+        "questions": shown.questions,
+        "passages": shown.passages,
+        "causes": [cause.questions for cause in (*found.causes, *found.leads)] if found else [],
+    }
