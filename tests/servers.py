@@ -14,7 +14,7 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def serving(reply):
-    """Serve JSON posts. `reply(request)` returns a body, or a status and a body; `.requests` keeps what came."""
+    """Serve JSON. `reply(request)` returns a body, or a status and a body; `.requests` keeps what came."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -22,8 +22,10 @@ def serving(reply):
         disable_nagle_algorithm = True
 
         def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            requests.append(request := SimpleNamespace(path=self.path, headers=self.headers, body=body))
+            body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+            requests.append(
+                request := SimpleNamespace(method=self.command, path=self.path, headers=self.headers, body=body)
+            )
             answer = reply(request)
             status, payload = answer if isinstance(answer, tuple) else (200, answer)
             encoded = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
@@ -34,6 +36,8 @@ def serving(reply):
                 self.send_header("Retry-After", "0.01")
                 self.end_headers()
                 self.wfile.write(encoded)
+
+        do_GET = do_PATCH = do_POST
 
         def log_message(self, *_):
             pass

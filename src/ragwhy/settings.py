@@ -72,6 +72,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     timeout: Annotated[float, Meta(gt=0, le=3600)] = 60
     retries: Annotated[int, Meta(ge=0, le=10)] = 2
 
+    report: list[str] = []
+    hide_text: bool = False
+    api_key: str | None = None
+
     otel: bool = False
     otel_content: bool = False
 

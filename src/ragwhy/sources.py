@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -16,6 +17,9 @@ from ragwhy.run import KEYLESS, Row, Run
 from ragwhy.secrets import public
 from ragwhy.settings import Settings
 
+if TYPE_CHECKING:
+    from ragwhy.store import Store
+
 PathLike = str | os.PathLike[str]
 Source = PathLike | Run
 
@@ -24,6 +28,7 @@ _CALLABLE = re.compile(r"(?:[\w.]{2,}|.+\.py):[A-Za-z_][\w.]*")
 
 def gather(sources: Sequence[Source], settings: Settings) -> list[Run]:
     """One run for each source, labelled from the golden set, sampled and judged as the settings ask."""
+    sources = [(is_live(source) and _store(settings).find(str(source))) or source for source in sources]  # a label
     saved = {
         i: _without_keyless_scores(read(source, settings)) for i, source in enumerate(sources) if not is_live(source)
     }
@@ -49,7 +54,23 @@ def is_live(source: Source) -> bool:
 
 
 def read(source: Source, settings: Settings) -> Run:
-    return source if isinstance(source, Run) else formats.load(source, settings.map)
+    if isinstance(source, Run):
+        return source
+    stored = None if os.path.lexists(source) else _store(settings).find(os.fspath(source))
+    return stored or formats.load(source, settings.map)
+
+
+def tagged_baseline(head: Source, settings: Settings) -> Run:
+    questions = settings.golden if is_live(head) else head
+    if questions is None or (found := _store(settings).baseline_for(read(questions, settings))) is None:
+        raise SettingsError("No baseline is tagged for these questions. Pass --baseline, or run `ragwhy baseline RUN`.")
+    return found
+
+
+def _store(settings: Settings) -> "Store":
+    from ragwhy.store import Store
+
+    return Store(settings.home)
 
 
 def _without_keyless_scores(run: Run) -> Run:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ragwhy.cli import compare, evaluate, review
+from ragwhy.cli import compare, evaluate, history, review
 from ragwhy.cli.output import Notices, notify
 from ragwhy.errors import RagwhyError
 from ragwhy.progress import log
@@ -68,7 +68,15 @@ def _root(
     log.setLevel("INFO")
 
 
-for _command in (compare.investigate, compare.regress, compare.diff, review.trace):
+for _command in (
+    compare.investigate,
+    compare.regress,
+    compare.diff,
+    review.trace,
+    history.runs,
+    history.baseline,
+    history.serve,
+):
     app.command()(_guarded(_command))
 app.command("eval")(_guarded(evaluate.evaluate))
 

@@ -19,8 +19,8 @@ from ragwhy.settings import resolve
 _ONE_PIPELINE = ("target", "sut_url", "sut_token", "sut_body", "sut_header", "answer_path", "contexts_path", "ids_path")
 
 
-@takes("Reading", "Rules", "Judging", "Live pipeline", "Telemetry", without=_ONE_PIPELINE)
-def regress(baseline: Baselines, head: Head, json: Json = False, **options: Any) -> None:
+@takes("Reading", "Rules", "Judging", "Live pipeline", "Reports", "Telemetry", without=_ONE_PIPELINE)
+def regress(head: Head, baseline: Baselines = None, json: Json = False, **options: Any) -> None:
     """Decide whether quality fell. Exits 0 on a pass, 1 on a regression, 2 if the runs cannot be compared."""
     gate = api.regress(baseline, head, **options)
     if json:
@@ -32,8 +32,8 @@ def regress(baseline: Baselines, head: Head, json: Json = False, **options: Any)
 
 @takes("Reading", "Judging", "Live pipeline", without=_ONE_PIPELINE)
 def diff(
-    baseline: Baselines,
     head: Head,
+    baseline: Baselines = None,
     metric: Annotated[str | None, Option(metavar="NAME", help="Look at this metric alone.")] = None,
     limit: Annotated[int, Option(min=0, metavar="N", help="List at most N questions each way.")] = 20,
     json: Json = False,
@@ -48,10 +48,10 @@ def diff(
         terminal.show_diff(Screen(), found)
 
 
-@takes("Reading", "Rules", "Agents", "Replay", "Judging", "Live pipeline", "Telemetry")
+@takes("Reading", "Rules", "Agents", "Replay", "Judging", "Live pipeline", "Reports", "Telemetry")
 def investigate(
-    baseline: Baselines,
     head: Head,
+    baseline: Baselines = None,
     ask: Annotated[str | None, Option(metavar="TEXT", help="Your own question, for the supervisor.")] = None,
     trace: Annotated[Path | None, Option(metavar="FILE", help="Write the trace here, not under traces/.")] = None,
     no_trace: Annotated[bool, Option("--no-trace", help="Write no trace.")] = False,

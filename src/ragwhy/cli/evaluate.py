@@ -8,8 +8,11 @@ from typer import Argument, Option
 from ragwhy import api
 from ragwhy.cli.options import Json, takes
 from ragwhy.cli.output import notify, print_json
+from ragwhy.errors import RagwhyError
 from ragwhy.gate.results import FORMAT_VERSION
 from ragwhy.reports.screen import Screen
+from ragwhy.settings import resolve
+from ragwhy.store import Store
 
 
 @takes("Reading", "Judging", "Live pipeline", "Telemetry", without=["shared_only"])
@@ -32,3 +35,9 @@ def evaluate(
         Screen().table([f"{len(run.rows)} rows", "mean", ""], rows)
     if output:
         notify(f"Saved: {output}")
+    try:
+        notify(f"Recorded as run {Store(resolve({}).home).add(run)}")
+    except (RagwhyError, OSError) as error:
+        if not output:
+            raise
+        notify(f"Not recorded in the history: {error}", "yellow")

@@ -9,10 +9,12 @@ from typer import Option
 Command = TypeVar("Command", bound=Callable[..., None])
 
 Baselines = Annotated[
-    list[str],
-    Option("--baseline", metavar="RUN", help="The run to compare with. Repeat it to allow for noisy retrieval."),
+    list[str] | None,
+    Option("--baseline", metavar="RUN", help="The run to compare with, if not the tagged one. Repeatable."),
 ]
-Head = Annotated[str, Option("--head", metavar="RUN", help="The run under test: a file, or module:callable.")]
+Head = Annotated[
+    str, Option("--head", metavar="RUN", help="The run under test: a file, a stored id or label, or module:callable.")
+]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 
 Flag = tuple[str, Any, str, str | None]  # setting, type, help, name of the value
@@ -68,6 +70,10 @@ GROUPS: dict[str, list[Flag]] = {
         ("concurrency", int, "Calls at once (16; one for a sync Python target).", "N"),
         ("timeout", float, "Time for one call (60).", "SECONDS"),
         ("retries", int, "Further tries of a failed call (2).", "N"),
+    ],
+    "Reports": [
+        ("report", list[str], "Also write Markdown (.md), a page (.html) or JUnit (.xml). Repeatable.", "FILE"),
+        ("hide_text", bool, "Keep the rows' text out of those reports.", None),
     ],
     "Telemetry": [
         ("otel", bool, "Export the steps and figures to Logfire or an OTLP endpoint.", None),

@@ -8,6 +8,7 @@ import msgspec
 
 from ragwhy.errors import InputError
 from ragwhy.files import write_atomically
+from ragwhy.investigator.details import Details
 from ragwhy.investigator.results import Investigation
 from ragwhy.tracing import Step
 
@@ -23,6 +24,7 @@ class Trace(msgspec.Struct, kw_only=True):
     format_version: int = TRACE_VERSION
     result: Investigation | None  # None if it stopped before the gate decided
     root: Step
+    details: Details | None = None  # the rows behind the result, for the page
 
     @classmethod
     def load(cls, path: Path) -> "Trace":

@@ -9,11 +9,15 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # CI runners obey a line that starts with "::", and "##[" or "##vso[" anywhere.
 _CI_COMMAND = re.compile(r"(?m)^((?:[^\S\n]|\x1b\[[\d;]*m)*:)(?=:)|(#)(?=#(?:vso|teamcity)?\[)")
 _ASCII = str.maketrans({"→": ">", "↓": "v", "…": "~", "×": "x", "├": "|", "│": "|", "└": "`"})
 PIPED_WIDTH = 110
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
 
 
 def defuse(output: str) -> str:
@@ -51,4 +55,4 @@ class Screen:
 
 def _text(*parts: str | tuple[str, str]) -> Text:
     styled = ((part, "") if isinstance(part, str) else part for part in parts)
-    return Text.assemble(*((_CONTROL.sub("\ufffd", text), style) for text, style in styled))
+    return Text.assemble(*((printable(text), style) for text, style in styled))

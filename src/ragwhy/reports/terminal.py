@@ -11,7 +11,6 @@ from ragwhy.reports.screen import Screen
 from ragwhy.text import clip
 
 _STYLES = {"fail": "red", "inconclusive": "yellow", "improved": "green", "ok": ""}
-_COLUMNS = ["baseline", "head", "change", "95% interval", "status"]
 LISTED, TAGS_LISTED, REASONS_LISTED = 10, 30, 3
 
 
@@ -22,16 +21,15 @@ def show_verdict(screen: Screen, gate: Gate) -> None:
         screen.line(reason, indent=6)
     _more(screen, len(gate.reasons) - REASONS_LISTED, indent=6)
     screen.line()
-    screen.table([f"{gate.questions} questions" if gate.questions else "", *_COLUMNS], map(_row, gate.metrics))
+    screen.table([f"{gate.questions} questions" if gate.questions else "", *wording.COLUMNS], map(_row, gate.metrics))
     for line in wording.unmeasured(gate):
         screen.line((line, "dim"))
     if slices := wording.worst_slices(gate):
         screen.line()
-        header = ["tag", "questions", "its worst metric", *_COLUMNS[:3], "status"]
-        screen.table(header, map(_slice_row, slices[:TAGS_LISTED]))
+        screen.table(wording.SLICE_COLUMNS, ((wording.slice_cells(s), _STYLES[s.status]) for s in slices[:TAGS_LISTED]))
         _more(screen, len(slices) - TAGS_LISTED)
-    for metric in gate.inconclusive:
-        screen.line((f"Inconclusive: {metric.name} fell by {metric.drop:.3f}, which {metric.reason}.", "yellow"))
+    for line in wording.inconclusive(gate):
+        screen.line((line, "yellow"))
     for notice in gate.notices:
         screen.line(notice)
 
@@ -65,10 +63,7 @@ def show_diagnosis(screen: Screen, found: Investigation) -> None:
     screen.line()
     if found.replay:
         screen.line(("Replay: ", "bold"), wording.replay_text(found.replay))
-    for title, changes in (("Symptom", found.symptoms), ("Also changed, harmlessly", found.bystanders)):
-        for change in changes:
-            screen.line((f"{title}: ", "bold"), f"{change.summary}.")
-    for line in (*found.hints, *found.notices):
+    for line in (*wording.asides(found), *found.notices):
         screen.line(line)
     investigated = found.causes or found.leads or found.usage
     if investigated or found.gate.passed:
@@ -106,11 +101,6 @@ def _opinion(screen: Screen, title: str, opinion: Opinion, known_fix: str = "") 
 
 def _row(metric: MetricChange) -> tuple[list[str], str]:
     return wording.metric_cells(metric), _STYLES[metric.status] if metric.gated else "dim"
-
-
-def _slice_row(change: MetricChange) -> tuple[list[str], str]:
-    name, *figures, _, status = wording.metric_cells(change)
-    return [change.tag or "", str(change.questions), name, *figures, status], _STYLES[change.status]
 
 
 def _movers(screen: Screen, title: str, movers: Sequence[Mover], total: int, limit: int) -> None:

@@ -19,6 +19,8 @@ _STATES: dict[State, str] = {
     "retrieval_only": "retrieval fell (no answers were measured)",
     "pipeline": "the pipeline's calls fail or take longer",
 }
+COLUMNS = ["baseline", "head", "change", "95% interval", "status"]
+SLICE_COLUMNS = ["tag", "questions", "its worst metric", *COLUMNS[:3], "status"]
 
 
 def verdict(gate: Gate) -> str:
@@ -40,13 +42,30 @@ def metric_cells(metric: MetricChange) -> list[str]:
     return [name, f"{metric.baseline:.3f}", f"{metric.head:.3f}", f"{metric.delta:+.3f}", interval, status]
 
 
+def slice_cells(change: MetricChange) -> list[str]:
+    name, *figures, _, status = metric_cells(change)
+    return [change.tag or "", str(change.questions), name, *figures, status]
+
+
+def inconclusive(gate: Gate) -> list[str]:
+    return [f"Inconclusive: {m.name} got worse by {m.drop:.3f}, which {m.reason}." for m in gate.inconclusive]
+
+
+def asides(found: Investigation) -> list[str]:
+    return [
+        *(f"Symptom: {change.summary}." for change in found.symptoms),
+        *(f"Also changed, harmlessly: {change.summary}." for change in found.bystanders),
+        *found.hints,
+    ]
+
+
 def moved(mover: Mover, limit: int = 2) -> str:
     return ", ".join(f"{name} {old:.2f} → {new:.2f}" for name, (old, new) in list(mover.changes.items())[:limit])
 
 
 def failure(gate: Gate, limit: int = 50) -> str:
     lines = [f"{verdict(gate)}: {headline(gate)}", *(f"  {reason}" for reason in gate.reasons)]
-    if gate.hurt:
+    if gate.hurt and gate.hurt[0].question:
         lines += [
             f"Got worse ({len(gate.hurt)}):",
             *(f"  {clip(m.question, 200)!r}  {moved(m)}" for m in gate.hurt[:limit]),

@@ -1,0 +1,29 @@
+"""Writes a report in the form that its file's extension names."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+
+from ragwhy.errors import RagwhyError, SettingsError
+from ragwhy.files import write_atomically
+from ragwhy.investigator import Trace
+from ragwhy.reports.withhold import without_text
+from ragwhy.tracing import Step
+
+_FORMS = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html", ".xml": "junit"}
+
+
+def forms(paths: Iterable[str]) -> dict[Path, str]:
+    if unknown := [path for path in paths if Path(path).suffix.lower() not in _FORMS]:
+        raise SettingsError(f"--report {unknown[0]}: the name must end in .md, .html or .xml.")
+    return {Path(path): _FORMS[Path(path).suffix.lower()] for path in paths}
+
+
+def write_reports(trace: Trace, paths: list[str], hide_text: bool) -> None:
+    if paths and trace.result is None:
+        raise RagwhyError("This investigation stopped before the gate decided, so there is nothing to report.")
+    if paths and hide_text and trace.result:
+        trace = Trace(result=without_text(trace.result), root=Step(trace.root.name, "command", trace.root.started))
+    for path, form in forms(paths).items():
+        view = import_module(f"ragwhy.reports.{form}")  # only the page needs Jinja
+        write_atomically(path, view.render(trace if form == "html" else trace.result).encode(errors="replace"))

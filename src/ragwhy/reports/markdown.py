@@ -1,0 +1,93 @@
+"""The result as Markdown that fits a pull-request comment."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from ragwhy.evidence import Cause
+from ragwhy.evidence.results import Opinion
+from ragwhy.investigator import Investigation
+from ragwhy.reports import wording
+from ragwhy.reports.screen import printable
+from ragwhy.text import clip
+
+LIMIT = 60_000  # bytes; GitHub takes 65,536 characters, and a caller may add a few lines
+LISTED = 30
+_MARKUP = re.compile(r"[\\`*_\[\]|~$!#]")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# GitHub finds mentions, issue numbers, links and emoji after unescaping, so these need an invisible break instead.
+_AUTOMATIC = re.compile(r"((?<!\w)@|@(?=\D)|#|\bGH-|\bwww(?=\.)|:)(?=\S)", re.IGNORECASE)
+
+
+def text(value: str, width: int = 600) -> str:
+    """Any text, on one line, with no effect but to be read."""
+    inert = _AUTOMATIC.sub("\\1\u2060", printable(clip(value, width)))
+    return _MARKUP.sub(r"\\\g<0>", inert).translate(_ENTITIES)
+
+
+def render(found: Investigation) -> str:
+    blocks, size = [], 0
+    for block in _blocks(found):
+        if (size := size + len(block.encode()) + 2) > LIMIT:
+            blocks.append("The rest is too long for a comment: see the HTML report.")
+            break
+        blocks.append(block)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _blocks(found: Investigation) -> Iterator[str]:
+    gate = found.gate
+    yield f"## {wording.verdict(gate)}: {text(wording.headline(gate))}"
+    if found.answer:
+        yield f"**You asked:** {text(found.question or '')}\n\n{_opinion('In the model’s words', found.answer)}"
+    if found.summary:
+        yield f"**In the model’s words:** {text(found.summary)}"
+    for title, causes in (("Cause", found.causes), ("Lead, if the drop is real", found.leads)):
+        yield from (_cause(title, cause, found) for cause in causes)
+    if found.replay:
+        yield f"**Replay:** {text(wording.replay_text(found.replay), 2000)}"
+    remarks = [*gate.reasons[:5], *wording.inconclusive(gate), *wording.asides(found), *gate.notices, *found.notices]
+    if remarks:
+        yield "\n".join(f"- {text(remark)}" for remark in remarks)
+    metrics = _table(["Metric", *wording.COLUMNS], map(wording.metric_cells, gate.metrics[:100]))
+    yield _folded(
+        f"Metrics on {gate.questions} questions", "\n\n".join([metrics, *map(text, wording.unmeasured(gate))])
+    )
+    if slices := wording.worst_slices(gate):
+        yield _folded(f"Tags ({len(slices)})", _table(wording.SLICE_COLUMNS, map(wording.slice_cells, slices[:LISTED])))
+    if listed := [mover for mover in gate.hurt[:LISTED] if mover.question]:
+        rows = ([mover.question, mover.stage or "", wording.moved(mover)] for mover in listed)
+        title = f"Questions that got worse ({len(gate.hurt)}{f', the first {LISTED}' * (len(gate.hurt) > LISTED)})"
+        yield _folded(title, _table(["Question", "Stage", "Change"], rows))
+    if found.causes or found.leads:
+        yield f"<sub>{text(wording.provenance(found))}</sub>"
+
+
+def _cause(title: str, cause: Cause, found: Investigation) -> str:
+    parts = [f"**{title}** ({text(wording.cause_label(cause))}): **{text(cause.summary)}**"]
+    points = [*cause.evidence, *([f"{wording.accounts_for(cause, found.gate)}."] if cause.questions else [])]
+    if cause.experiment:
+        points.append(f"{cause.experiment.status.capitalize()}: {cause.experiment.result}")
+    if cause.runner_up:
+        points.append(f"Or {cause.runner_up.kind}: to tell, {cause.runner_up.test}.")
+    parts.append("\n".join([*(f"- {text(point)}" for point in points), f"- **Try:** {text(cause.fix)}"]))
+    if cause.opinion:
+        parts.append(_opinion(wording.opinion_title(cause), cause.opinion))
+    if cause.examples:
+        width = 4 if any(example.before or example.after for example in cause.examples) else 2
+        rows = ([example.question, example.note, example.before, example.after][:width] for example in cause.examples)
+        parts.append(_folded("Examples", _table(["Question", "What happened", "Before", "After"][:width], rows)))
+    return "\n\n".join(parts)
+
+
+def _opinion(title: str, opinion: Opinion) -> str:
+    return f"> **{text(title)}:** {text(f'{opinion.explanation} {opinion.fix}', 1200)}"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [[title[:1].upper() + title[1:] for title in header], ["---"] * len(header)]
+    lines += ([text(cell, 200) for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _folded(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"

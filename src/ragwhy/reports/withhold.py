@@ -1,0 +1,43 @@
+"""A result that can be published: figures, kinds and tags, and nothing from a row."""
+
+from msgspec import structs
+
+from ragwhy.evidence import Cause
+from ragwhy.gate import Gate, Mover
+from ragwhy.investigator import Investigation
+
+NOTICE = "The rows' text is withheld. Run the investigation yourself to see the evidence."
+
+
+def without_text(found: Investigation) -> Investigation:
+    """Built up from what is safe, rather than stripped of what is not, so that a new field is withheld by default."""
+    numbers = {mover.id: str(n) for n, mover in enumerate(found.gate.hurt)}
+
+    def bare(cause: Cause) -> Cause:
+        return Cause(
+            stage=cause.stage,
+            kind=cause.kind,
+            confidence=cause.confidence,
+            summary=cause.kind.replace("_", " "),
+            fix="run `ragwhy investigate` on the two runs, for the evidence and a fix.",
+            questions=[numbers.setdefault(name, str(len(numbers))) for name in cause.questions],
+            source=cause.source,
+            experiment=cause.experiment and structs.replace(cause.experiment, result="by replay."),
+        )
+
+    gate = found.gate
+    public = Gate(
+        passed=gate.passed,
+        state=gate.state,
+        reasons=gate.reasons,
+        metrics=gate.metrics,
+        slices=gate.slices,
+        hurt=[Mover(numbers[mover.id], "", mover.changes, stage=mover.stage) for mover in gate.hurt],
+        questions=gate.questions,
+        unmeasured=gate.unmeasured,
+        notices=[NOTICE, *(notice.partition(":\n")[0] for notice in gate.notices)],
+        baselines=gate.baselines,
+        head=gate.head,
+    )
+    causes, leads = list(map(bare, found.causes)), list(map(bare, found.leads))
+    return Investigation(gate=public, causes=causes, leads=leads, model=found.model, usage=found.usage)
