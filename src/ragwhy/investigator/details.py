@@ -71,10 +71,14 @@ def describe(case: Case, found: Investigation) -> Details:
         question.gain = round(sum(gains) / max(len(gated), 1), 3)
         questions.append(question)
 
-    charts = {cause.kind: chart for cause in (*found.causes, *found.leads) if (chart := _chart(case, cause)).bars}
+    charts = {}
+    for cause in (*found.causes, *found.leads):
+        chart = _signature(case, cause.kind)
+        if (chart := chart if chart and chart.bars else _scores(case, cause)).bars:
+            charts[cause.kind] = chart
     left_out = [
-        f"Passages are shown for questions that changed: the first {DEPTH}, to {PASSAGE} characters each. "
-        f"Other texts stop at {TEXT:,}."
+        f"A question that changed shows its first {DEPTH} passages, cut at {PASSAGE} characters; other texts are cut "
+        f"at {TEXT:,}. A repeated question shows the repeat that fared worst."
     ]
     if len(order) > QUESTIONS:
         left_out.append(f"{len(order) - QUESTIONS:,} more questions are left out; the hurt ones come first.")
@@ -127,20 +131,21 @@ def _question(case: Case, pair: Pair, table: _Passages, mover: Mover | None) -> 
     return question
 
 
-def _chart(case: Case, cause: Cause) -> Chart:
+def _signature(case: Case, kind: Kind) -> Chart | None:
     """The measurement in which this kind of fault is easiest to see."""
     pairs, answered = case.working, case.answered
-    match cause.kind:
+    match kind:
         case "fewer_results" | "duplicates":
-            counts = [len(set(p.old)) for p in pairs], [len(set(p.new)) for p in pairs]
+            originals = {passage: twin.old for passage, twin in case.twins.items()}
+            counts = [len(set(p.old)) for p in pairs], [len({originals.get(c, c) for c in p.new}) for p in pairs]
             if counts[0] != counts[1]:
                 return _histogram("Questions, by how many distinct passages came back", *counts)
         case "chunking" | "damaged_text":
             lengths = sorted(map(len, case.old_pool)), sorted(map(len, case.new_pool))
-            if cause.kind == "chunking" or 5 * sum(lengths[1]) < 4 * sum(lengths[0]):
+            if kind == "chunking" or 5 * sum(lengths[1]) < 4 * sum(lengths[0]):
                 return _histogram("Passages, by length in characters", *lengths)
         case "missing_documents" | "new_documents":
-            return _documents(case, gone=cause.kind == "missing_documents")
+            return _documents(case, gone=kind == "missing_documents")
         case "ranking" | "matching":
             return _ranks(case)
         case "truncated_answers":
@@ -158,8 +163,10 @@ def _chart(case: Case, cause: Cause) -> Chart:
             times = [(p.before.latency, p.after.latency) for p in pairs]
             known = [(round(old * 1000), round(new * 1000)) for old, new in times if old and new]
             return _histogram("Calls, by milliseconds taken", [old for old, _ in known], [new for _, new in known])
-    if cause.kind in ("damaged_text", "changed_facts"):
-        return _versions(case)
+    return _versions(case) if kind in ("damaged_text", "changed_facts") and case.twins else None
+
+
+def _scores(case: Case, cause: Cause) -> Chart:
     fallen = [change for change in case.fallen if change.tag is None] or case.fallen
     fallen = [change for change in fallen if change.stage == cause.stage] or fallen
     worst = sorted(fallen, key=lambda change: -change.drop)[:BARS]

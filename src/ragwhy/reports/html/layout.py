@@ -21,13 +21,17 @@ def interval(metric: MetricChange, reach: float) -> list[float]:
     return [round(50 + 50 * max(-1, min(1, end / reach)), 2) for end in _ends(metric)]
 
 
-def scale(metric: MetricChange) -> float:
+def rescaled(metrics: list[MetricChange]) -> bool:
+    return any(_scale(metric) > 1 for metric in metrics)
+
+
+def _scale(metric: MetricChange) -> float:
     """Seconds and marks out of ten are plotted as a share of their larger mean, so that one axis serves all."""
     return max(1.0, abs(metric.baseline), abs(metric.head))
 
 
 def _ends(metric: MetricChange) -> list[float]:
-    return [(metric.delta if end is None else end) / scale(metric) for end in (metric.low, metric.delta, metric.high)]
+    return [(metric.delta if end is None else end) / _scale(metric) for end in (metric.low, metric.delta, metric.high)]
 
 
 def timeline(root: Step) -> Iterator[tuple[Step, int, float, float]]:
