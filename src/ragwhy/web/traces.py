@@ -1,0 +1,53 @@
+"""The saved investigations in traces/. A request picks one from the listing, and never builds a path."""
+
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import Path
+
+from msgspec import Struct
+from starlette.exceptions import HTTPException
+
+from ragwhy.errors import InputError
+from ragwhy.investigator.trace import FOLDER, Trace
+from ragwhy.reports import wording
+
+
+class Summary(Struct):
+    name: str
+    time: str
+    passed: bool | None  # None if it stopped before the gate decided
+    headline: str
+    causes: list[str]
+
+
+def summaries() -> list[Summary]:
+    """Newest first."""
+    found = (_summary(name, path, path.stat().st_mtime_ns) for name, path in _files().items())
+    return sorted(filter(None, found), key=lambda summary: (summary.time, summary.name), reverse=True)
+
+
+def load(name: str) -> Trace:
+    if name not in (files := _files()):
+        raise HTTPException(404, "No saved trace has this name.")
+    try:
+        return Trace.load(files[name])
+    except InputError:  # its message could quote a file that is not ours to show
+        raise HTTPException(404, "This file is not a trace that this version of ragwhy can read.") from None
+
+
+def _files() -> dict[str, Path]:
+    root = FOLDER.resolve()
+    inside = (path for path in root.rglob("*.json") if path.is_file() and path.resolve().is_relative_to(root))
+    return {name: path for path in inside if (name := path.relative_to(root).as_posix()).isprintable()}
+
+
+@lru_cache(maxsize=4096)
+def _summary(name: str, path: Path, _modified: int) -> Summary | None:
+    try:
+        trace = Trace.load(path)
+    except InputError:
+        return None
+    time = datetime.fromtimestamp(trace.root.started, UTC).isoformat(timespec="seconds")
+    if (found := trace.result) is None:
+        return Summary(name, time, None, "stopped before the gate decided", [])
+    return Summary(name, time, found.gate.passed, wording.headline(found.gate), [cause.kind for cause in found.causes])
