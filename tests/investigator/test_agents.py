@@ -41,6 +41,7 @@ def test_one_stage_takes_one_short_round_trip(provider):
     [
         ({"citations": [{"row": 999, "quote": "billing"}]}, "Row 999 does not exist"),
         ({"citations": [{"row": 1, "quote": "never said"}]}, "does not contain"),
+        ({"explanation": "It lost 67 documents."}, "do not count 67 documents"),
         ({"explanation": "It lost 4711 pages."}, "4711"),
         ({"explanation": 'One says "never said at all".'}, "never said at all"),
     ],

@@ -13,6 +13,8 @@ from ragwhy.text import clip, fold, sentences, squash
 _FIGURE = regex.compile(r"\d+(?:[.,]\d+)*")
 _ROWS = regex.compile(r"(?i)\brows?\s+#?((?:\d+(?:,? and |, ?| & )?)+)")
 _QUOTED = regex.compile(r"[\"“]([^\"“”\n]{8,})[\"”]|(?<!\w)['‘]([^'‘’\n]{8,})['’](?!\w)")
+# A true figure beside the wrong noun is the commonest slip: 15 hurt questions become 15 lost documents.
+_COUNTED = regex.compile(r"\b(\d+) (?:of \d+ )?(document|passage)s?\b")
 _ELLIPSIS = regex.compile(r"…|\.\.\.")
 
 
@@ -92,6 +94,9 @@ class Shown:
         for quoted in map("".join, _QUOTED.findall(sentence)):
             if not _quotes(quoted, self._text):
                 return f"Nothing that you were shown says {clip(quoted, 80)!r}."
+        for figure, noun in _COUNTED.findall(sentence):
+            if not regex.search(rf"\b{figure}\b[^.\n]{{0,25}}{noun}|{noun}s?\W[^.\n]{{0,12}}\b{figure}\b", self._text):
+                return f"The measurements do not count {figure} {noun}s."
         for figure in _FIGURE.findall(_ROWS.sub("", regex.sub(r"^\d\.$|^\d[.)] ", "", sentence))):
             if _canonical(figure) not in self._figures:
                 return f"The figure {figure} is not in the measurements."
