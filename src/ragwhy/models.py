@@ -77,13 +77,15 @@ class Metered(WrapperModel):
 
 
 def _written_call(text: str, tools: set[str]) -> ToolCallPart | None:
-    """The first JSON object in the text that names a tool and its arguments."""
+    """The first JSON object in the text that names a tool and its arguments, or that follows a tool's name."""
     for start in islice(re.finditer(r"\{", text), 20):
         with suppress(ValueError):
             found, _ = json.JSONDecoder().raw_decode(text, start.start())
             name = next((value for value in found.values() if isinstance(value, str) and value in tools), None)
             if name and isinstance(arguments := found.get("arguments", found.get("parameters")), dict):
                 return ToolCallPart(name, arguments)
+            if (label := re.search(r"(\w+)\W*$", text[: start.start()][-60:].lower())) and label[1] in tools:
+                return ToolCallPart(label[1], found)
     return None
 
 

@@ -23,7 +23,8 @@ _STEM = regex.compile(
     rf"(\d+|\p{{Hangul}}{{1,2}}|{LETTER}{{1,4}})(?:(?<!\d){LETTER}*)?",
     regex.V1,
 )
-_DIGIT_SEPARATOR = regex.compile(r"(?<=\d)[.,](?=\d)")
+_DIGIT_SEPARATOR = re.compile(r"[.,](?<=\d.)(?=\d)")
+_UNSPACED_RUN = regex.compile(f"{UNSPACED}+", regex.V1)
 _GRAMS = ((regex.compile(f"{_IDEOGRAPH}+", regex.V1), 2), (regex.compile(f"{_ABUGIDA}+", regex.V1), 3))
 _WORD = regex.compile(rf"\d+|{LETTER}+|{_IDEOGRAPH}|{_ABUGIDA}{{1,4}}", regex.V1)
 # The standard library's engine is the faster one, so hot patterns that need no Unicode properties use it.
@@ -70,7 +71,7 @@ class _Tokens(dict[str, list[str]]):
 
     def __missing__(self, token: str) -> list[str]:
         text = _DIGIT_SEPARATOR.sub("", fold(token))
-        found = _STEM.findall(text)
+        found = _STEM.findall(text if text.isascii() else _UNSPACED_RUN.sub(" ", text))
         if not text.isascii():
             for script, size in _GRAMS:
                 for stretch in script.findall(text):
@@ -87,7 +88,28 @@ _TOKENS = _Tokens()
 
 def without(wanted: Terms, texts: Iterable[str]) -> Terms:
     """The wanted terms that none of the texts holds."""
-    return wanted.difference(*map(terms, texts))
+    for text in texts:
+        if not wanted:
+            break
+        if text.isascii() or 12 * text.count(" ") > len(text):
+            wanted -= terms(text)
+            continue
+        # Text without spaces has a term for every character. Searching it for the few wanted is far cheaper.
+        folded = _searchable(text)
+        found = [term for term in wanted if term in folded]
+        stems = [term for term in found if not _gram_size(term[0])]
+        wanted = wanted.difference(found).union(set(stems) - terms(_UNSPACED_RUN.sub(" ", folded)) if stems else ())
+    return wanted
+
+
+@lru_cache(maxsize=8192)
+def _searchable(text: str) -> str:
+    return _DIGIT_SEPARATOR.sub("", fold(text))
+
+
+@lru_cache(maxsize=65_536)
+def _gram_size(character: str) -> int:
+    return next((size for script, size in _GRAMS if script.match(character)), 0)
 
 
 class Rarity(dict[str, float]):
@@ -96,7 +118,7 @@ class Rarity(dict[str, float]):
     def __init__(self, texts: Iterable[str]) -> None:
         distinct = set(texts)
         self._texts = len(distinct) + 1
-        self._counts = Counter(term for text in distinct for term in terms(text))
+        self._counts = Counter(chain.from_iterable(map(terms, distinct)))
 
     def __missing__(self, term: str) -> float:
         rarity = math.log(self._texts / (self._counts[term] + 0.5)) / math.log(self._texts / 0.5)
@@ -109,14 +131,16 @@ class Rarity(dict[str, float]):
 
     def share(self, wanted: Terms, texts: Iterable[str]) -> float:
         """How much of the wanted terms' weight the texts hold; NaN when nothing is wanted."""
-        return 1 - self.total(without(wanted, texts)) / self.total(wanted) if wanted else math.nan
+        if not wanted:
+            return math.nan
+        lacking = without(wanted, texts)
+        return 1 - self.total(lacking) / self.total(wanted) if lacking else 1.0
 
 
 def _size(term: str) -> float:
     """Roughly how much of a content word a term is."""
-    for script, size in _GRAMS:
-        if script.match(term):
-            return 0.5 if size == 2 else 0.25
+    if size := _gram_size(term[0]):
+        return 0.5 if size == 2 else 0.25
     if term.isdigit() or term >= "\uac00":  # a Hangul stem is two syllables
         return 1.0
     return (len(term) / 4) ** 2

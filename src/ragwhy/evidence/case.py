@@ -22,6 +22,7 @@ from ragwhy.text import Terms, clip, squash, terms, without
 T = TypeVar("T")
 
 LABELS = ("reference", "relevant_ids", "relevant_passages", "answerable")
+BATCH = 400  # lists whose text is aligned together
 MATERIAL = 0.05  # a smaller loss on one question is noise
 
 
@@ -97,7 +98,22 @@ class Case:
         """For a passage that only the head has, the baseline passage that it is a version of."""
         if not self.has_text:
             return {}
-        return find_twins([(pair.old, pair.new) for pair in self.changed], self.old_pool, self.new_pool)
+        twins: dict[str, Twin] = {}
+        searched, pairs = set(self.old_pool), self.worst_first
+        for start in range(0, len(pairs), BATCH):
+            twins |= find_twins(
+                [(pair.old, pair.new) for pair in pairs[start : start + BATCH]], searched, self.new_pool
+            )
+            # If the worst-hurt lists hold next to no altered text, aligning all the others would only cost time.
+            if start == 0 and 20 * len(twins) < len(searched) - len(self.old_pool):
+                break
+        return twins
+
+    @cached_property
+    def worst_first(self) -> list[Pair]:
+        return (
+            sorted(self.changed, key=lambda pair: -pair.retrieval_loss) if len(self.changed) > BATCH else self.changed
+        )
 
     def twin(self, pair: Pair, passage: str) -> Twin | None:
         """The twin that a passage stands in for in this list. A copy beside its original stands in for nothing."""

@@ -14,13 +14,14 @@ _AS_LATIN_1 = {ord(char): code for code in range(128, 160) if (char := bytes([co
 _CODECS = {"latin-1": "Latin-1", "cp1251": "Windows-1251", "mac-roman": "Mac Roman", "cp437": "code page 437"}
 _ESCAPE = regex.compile(r"\\u(\p{AHex}{4})|\\x(\p{AHex}{2})|\\[nt]")
 _TAG = regex.compile(r"</?[a-zA-Z][^<>]{0,200}>")
+_BEYOND_ONE_BYTE = regex.compile(r"[\u0e00-\u0fff\u3000-\ud7ff]{6}")  # none of those encodings yields these scripts
 _RARE = regex.compile(r"[\u0180-\u036f\u0460-\u052f\u0700-\u07ff\p{Cn}]")
 _NOT_LETTERS = regex.compile(r"[^\p{L}\p{N}]+")
 
 
 def repair(text: str) -> tuple[str, str | None]:
     """The text as it probably was, and what had happened to it."""
-    if not text.isascii():
+    if not text.isascii() and not _BEYOND_ONE_BYTE.match(text, len(text) // 2):
         for codec, name in _CODECS.items():
             raw = (text.translate(_AS_LATIN_1) if codec == "latin-1" else text).encode(codec, "ignore")
             fixed = raw.decode("utf-8", "ignore")

@@ -1,8 +1,10 @@
 """Two runs, scored and laid side by side, one value for each question and metric."""
 
+import gc
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from msgspec import Struct
@@ -67,6 +69,19 @@ class Comparison(Struct):
         return notes
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Scoring makes millions of small objects and no cycles, and the collector would walk them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@collector_paused()
 def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparison:
     given, head = head, with_baseline_ids(baselines[0], head)
     runs = [*baselines, head]

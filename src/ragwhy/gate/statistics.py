@@ -28,7 +28,7 @@ def intervals(changes: Array) -> list[tuple[float, float]]:
     times = _resamples(size)
     sums, counts = np.split(np.hstack([np.nan_to_num(changes), known]).T @ times.T, 2)
     means = (total[count > 0] / count[count > 0] for total, count in zip(sums, counts, strict=True))
-    return [(low, high) for low, high in (np.percentile(found, [2.5, 97.5]).tolist() for found in means)]
+    return [(float(found[len(found) // 40]), float(found[-1 - len(found) // 40])) for found in map(np.sort, means)]
 
 
 @lru_cache(maxsize=4)

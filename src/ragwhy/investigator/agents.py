@@ -25,7 +25,11 @@ from ragwhy.tracing import step
 
 DIAGNOSER_CALLS = 3
 _UNLIMITED = UsageLimits(request_limit=None)  # the shared budget does the limiting
-_BRIEFLY = "Explain in one short sentence, and cite one row by a few words of its question."
+# Small models act on the last line, and without one they write an essay first.
+_NUDGE = (
+    "Use a tool now: final_result, or another if you must see more. "
+    "Explain in one short sentence, and cite one row by a few words of its question."
+)
 Tool = Callable[..., Any]
 _SPECS: dict[Stage, str] = {
     "retrieval": "retrieval",
@@ -46,9 +50,8 @@ class Team:
 
     async def diagnose(self, stage: Stage) -> Opinion | None:
         measured = [cause for cause in self.found.causes if cause.stage == stage]
-        # Small models act on the last line, and without one they write an essay first.
         digest = views.digest(self.case, self.found, measured)
-        prompt = f"{digest}\n\nUse a tool now: final_result, or another if you must see more. {_BRIEFLY}"
+        prompt = f"{digest}\n\n{_NUDGE}"
         tools: list[Tool] = [self.tools.row, self.tools.search]
         # Given a probe, a small model measures again what it was just told.
         if not measured or any(cause.confidence != "high" for cause in measured):
@@ -92,7 +95,7 @@ class Team:
         tools: list[Tool] = [kit.metrics, kit.worst_rows, kit.row, kit.search, kit.document, kit.probe, delegate]
         tools += [replay] if bench else []
         task = f"The user asks: {question}" if question else "Why did the gate fail?"
-        prompt = f"{views.digest(self.case, found, found.causes or found.leads)}\n\n{task}\nUse a tool now. {_BRIEFLY}"
+        prompt = f"{views.digest(self.case, found, found.causes or found.leads)}\n\n{task}\n{_NUDGE}"
         if said := await self._ask("supervisor", Diagnosis, prompt, tools, int(self.budget.tool_calls)):
             opinion = merge.opinion(self.case, said)
             if question or not found.causes:

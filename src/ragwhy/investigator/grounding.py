@@ -22,7 +22,7 @@ _ELLIPSIS = regex.compile(r"…|\.\.\.")
 class Citation(BaseModel):
     row: int
     quote: str = Field(
-        description="Words copied from that row's question or answer", json_schema_extra={"maxLength": 80}
+        "", description="Words copied from that row's question or answer", json_schema_extra={"maxLength": 80}
     )
 
 
@@ -83,7 +83,8 @@ class Shown:
     def _citation_fault(self, citation: Citation) -> str | None:
         if not 1 <= citation.row <= len(self.case.pairs):
             return f"Row {citation.row} does not exist."
-        if not any(_quotes(citation.quote, _plain(text)) for text in texts(self.case.pairs[citation.row - 1])):
+        row = texts(self.case.pairs[citation.row - 1])
+        if citation.quote and not any(_quotes(citation.quote, _plain(text)) for text in row):
             return f"Row {citation.row} does not contain {clip(citation.quote, 80)!r}."
         return None
 

@@ -17,7 +17,7 @@ def stage_of(kind: Kind) -> Stage | None:
 
 def opinion(case: Case, said: Diagnosis) -> Opinion:
     pairs = {citation.row: (case.pairs[citation.row - 1], citation.quote) for citation in said.citations[:CITED]}
-    quotes = [Example(pair.id, pair.before.question, quote) for pair, quote in pairs.values()]
+    quotes = [Example(pair.id, pair.before.question, quote or pair.before.question) for pair, quote in pairs.values()]
     return Opinion(said.kind, said.explanation, said.fix, quotes)
 
 

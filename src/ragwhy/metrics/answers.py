@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain, compress
 
 from ragwhy.metrics.boilerplate import Habits, Reading, Sentence, is_aside, is_lead_in
 from ragwhy.metrics.citations import strip_citations
@@ -14,17 +16,19 @@ def read_answers(rows: Sequence[Row], rarity: Rarity) -> list[Reading]:
     split = [_split(row) for row in rows]
     habits = Habits(rows, split)
     readings = [habits.read(row, parts) for row, parts in zip(rows, split, strict=True)]
-    bare = [_says_nothing(row, reading, rarity) for row, reading in zip(rows, readings, strict=True)]
+    stock = [habits.stock_in(parts) for parts in split]
+    bare = [bool(words) and _says_nothing(rows[i], readings[i], rarity) for i, words in enumerate(stock)]
     # Stock words that also accompany real answers are pleasantries. The others are how this run declines.
-    leaning: Counter[str] = Counter()
-    for parts, is_bare in zip(split, bare, strict=True):
-        leaning.update(dict.fromkeys(habits.stock_in(parts), 1 if is_bare else -1))
-    for row, parts, reading, is_bare in zip(rows, split, readings, bare, strict=True):
+    leaning = Counter(chain.from_iterable(compress(stock, bare)))
+    leaning.subtract(Counter(chain.from_iterable(words for words, alone in zip(stock, bare, strict=True) if not alone)))
+    for row, parts, reading, words, is_bare in zip(rows, split, readings, stock, bare, strict=True):
         if row.abstained is not None:
             reading.refused = row.abstained
-        elif parts and not is_lead_in(row) and not _gives_reference(row, rarity):
-            declining = sum(leaning[term] > 0 for term in habits.stock_in(parts))
-            reading.refused = (is_bare and declining >= 2) or _sounds_like_refusal(row, parts, rarity)
+        elif parts and not is_lead_in(row):
+            only_stock = is_bare and sum(leaning[term] > 0 for term in words) >= 2
+            reading.refused = (only_stock or _sounds_like_refusal(row, parts, rarity)) and not _gives_reference(
+                row, rarity
+            )
     return readings
 
 
@@ -32,11 +36,12 @@ def _split(row: Row) -> list[Sentence]:
     if not row.answer or row.error:
         return []
     given = [row.question, *(row.contexts or ()), *(row.context_ids or ())]
-    loose = without(terms(answer := strip_citations(row.answer)), given)
-    reference = terms(row.reference or "")
+    parts = [(text, found) for text in sentences(strip_citations(row.answer)) if (found := terms(text))]
+    loose = without(frozenset().union(*(found for _, found in parts)), given)
+    reference = terms(row.reference or "") if loose else loose
     if not loose.isdisjoint(reference) and 2 * len(without(reference, given)) <= len(reference) and row.contexts:
         loose -= {term for term in reference if not term.isdigit()}  # the reference's own way of saying what they say
-    return [Sentence(text, found, found & loose) for text in sentences(answer) if (found := terms(text))]
+    return [Sentence(text, found, found & loose if loose else loose) for text, found in parts]
 
 
 def _says_nothing(row: Row, reading: Reading, rarity: Rarity) -> bool:
@@ -56,6 +61,8 @@ def _gives_reference(row: Row, rarity: Rarity) -> bool:
 
 def _sounds_like_refusal(row: Row, parts: list[Sentence], rarity: Rarity) -> bool:
     """A cue in the opening, not quoted from a passage, and not a mere disclaimer before a real answer."""
+    if row.contexts is not None and not any(part.loose for part in parts):
+        return False
     first, *rest = [part for part in parts if not is_aside(part) and len(part.terms) > 2] or parts[-1:]
     if row.contexts is not None and not first.loose:
         return False
@@ -68,6 +75,7 @@ def _sounds_like_refusal(row: Row, parts: list[Sentence], rarity: Rarity) -> boo
     return adds < 5 and (follows < 4 or rarity.share(asked, [first.text]) > 0.5)
 
 
+@lru_cache(maxsize=2**17)
 def is_refusal(reference: str) -> bool:
     """Whether a reference answer itself says that there is no answer."""
     words = cue(reference) if len(reference) < 160 and len(sentences(reference)) == 1 else None

@@ -12,7 +12,7 @@ from ragwhy.text import STOPS, Terms, terms
 _ASIDE = tuple("!?:！？：")  # a greeting, an offer of more help or a lead-in
 
 
-class Sentence(Struct):
+class Sentence(Struct, gc=False):
     text: str
     terms: Terms
     loose: Terms  # found in neither the passages nor the question
@@ -47,7 +47,7 @@ class Habits:
                     for term in part.loose:
                         used[term].add(row.question)
         size = len({row.question for row in rows})
-        content |= {part.terms for parts in split for part in parts if _has_number(part.loose)}
+        content |= {part.terms for parts in split for part in parts if part.loose and _has_number(part.loose)}
         self.sentences = {found for found in (+foreign).keys() - content if len(said[found]) >= max(2, size / 100)}
         self.words = frozenset(t for t, where in used.items() if len(where) >= max(3, size / 30) and not t.isdigit())
         # A template's little words are in most passages too. They show by always coming along with its rare ones.
@@ -73,25 +73,27 @@ class Habits:
             part.terms
             for row, parts in zip(rows, split, strict=True)
             for part in parts
-            if row.reference and part.terms <= terms(row.reference)
+            if part.terms in self.sentences and row.reference and part.terms <= terms(row.reference)
         }
 
     def stock_in(self, parts: list[Sentence]) -> set[str]:
         return {t for part in parts for t in (part.terms if part.terms in self.sentences else part.terms & self.words)}
 
     def read(self, row: Row, parts: list[Sentence]) -> Reading:
-        expected = terms(row.reference or "")
         listed = self._source_list(parts)
         kept = [part for part in parts[:listed] if part.terms not in self.sentences]
         kept = [part for part in kept if not is_aside(part)] or kept
-        stock = self.words - expected if kept and self.words else frozenset()
-        stock |= {
-            t for part in kept for w in part.loose & stock for t in self.templates.get(w, ()) if t.isalpha()
-        } - expected
-        claims = [Sentence(part.text, left, part.loose - stock) for part in kept if (left := part.terms - stock)]
+        claims = [self._without_stock(row, part) if part.terms & self.words else part for part in kept]
         closing = any(part.terms in self.sentences for part in parts[-1:]) and not is_lead_in(row)
         signed_off = closing or listed < len(parts)
-        return Reading(claims, " ".join(part.text for part in kept), signed_off=signed_off)
+        return Reading(
+            [claim for claim in claims if claim.terms], " ".join(part.text for part in kept), signed_off=signed_off
+        )
+
+    def _without_stock(self, row: Row, part: Sentence) -> Sentence:
+        template = {term for word in part.loose for term in self.templates.get(word, ()) if term.isalpha()}
+        stock = ((part.terms & self.words) | template) - terms(row.reference or "")
+        return Sentence(part.text, part.terms - stock, part.loose - stock)
 
     def _source_list(self, parts: list[Sentence]) -> int:
         """Where a closing list of sources starts: a short label that most answers have, with only titles after it."""

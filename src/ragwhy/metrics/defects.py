@@ -97,24 +97,30 @@ def leak(row: Row) -> str | None:
 
 
 def _malformed(row: Row, answer: str) -> Defect | None:
-    spoken = words(strip_citations(answer) if len(answer) < 12 else answer)
-    parrots = spoken == words(row.question) and not any(answer in passage for passage in row.contexts or ())
-    if not spoken or parrots:
+    if not any(map(str.isalnum, strip_citations(answer) if len(answer) < 12 else answer)) or _parrots(row, answer):
         return None if row.abstained else "empty"
     if leak(row) or _echoes_prompt(row, answer):
         return "leaking"
-    if _repeats(spoken) or _STUTTER.search(answer):
-        # Quoting a passage that was retrieved several times, or that repeats itself, is not a loop.
-        source = " ".join(row.contexts or ())
-        if stutter := _STUTTER.search(answer):
-            return None if stutter[0] in source else "looping"
+    # A loop fills so much of an answer that one of these samples must fall in it.
+    if not any(answer.count(answer[i : i + 8]) > 2 for i in range(0, len(answer) - 8, len(answer) // 12 + 1)):
+        return None
+    # Quoting a passage that was retrieved several times, or that repeats itself, is not a loop.
+    source = " ".join(row.contexts or ())
+    if stutter := _STUTTER.search(answer):
+        return None if stutter[0] in source else "looping"
+    if _repeats(spoken := words(answer)):
         phrase, times = _phrases(spoken).most_common(1)[0]
         return "looping" if times > _phrases(words(source))[phrase] else None
     return None
 
 
+def _parrots(row: Row, answer: str) -> bool:
+    same = abs(len(answer) - len(row.question)) < 6 and words(answer) == words(row.question)
+    return same and not any(answer in passage for passage in row.contexts or ())
+
+
 def _echoes_prompt(row: Row, answer: str) -> bool:
-    whole = {passage for passage in row.contexts or () if len(passage) > 60 and passage.strip() in answer}
+    whole = {passage for passage in row.contexts or () if 60 < len(passage) < len(answer) and passage.strip() in answer}
     return len(whole) >= (2 if row.question in answer and not any(row.question in p for p in whole) else 4)
 
 
@@ -131,6 +137,8 @@ def _repeats(spoken: list[str]) -> bool:
 
 def _ending(row: Row, answer: str) -> Literal["stopped", "closed", "open", "cut"]:
     """An answer has a full stop, is visibly whole without one, merely lacks one, or visibly breaks off."""
+    if answer[-1] in STOPS and not answer.endswith("..."):
+        return "stopped"
     whole = _trim(answer)
     text = _trim(strip_citations(answer))
     if not text or (text.rstrip(")）")[-1:] in STOPS and not text.endswith("...")):

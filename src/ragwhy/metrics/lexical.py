@@ -29,18 +29,11 @@ def evidence_terms(row: Row) -> Terms:
     return expected_terms(row) or terms(" ".join(row.relevant_passages or ()))
 
 
-def context_recall(row: Row, rarity: Rarity) -> float:
-    return math.nan if row.contexts is None else rarity.share(evidence_terms(row), row.contexts)
-
-
-def context_precision(row: Row, rarity: Rarity) -> float:
+def context_precision(wanted: Terms, passages: list[str], recall: float, rarity: Rarity) -> float:
     """The best passage's share of the reference, over its rank. More results can never lower it."""
-    wanted = evidence_terms(row)
-    if row.contexts is None or not wanted:
-        return math.nan
     best = 0.0
-    for rank, passage in enumerate(row.contexts, 1):
-        if best * rank >= 1:
+    for rank, passage in enumerate(passages, 1):
+        if best * rank >= recall:  # no single passage holds more than all of them
             break
         best = max(best, rarity.share(wanted, [passage]) / rank)
     return best
@@ -48,6 +41,8 @@ def context_precision(row: Row, rarity: Rarity) -> float:
 
 def support(claim: Sentence, rarity: Rarity) -> float:
     """How far the passages bear a claim out, from 0 to 1."""
+    if not claim.loose:
+        return 1.0
     overlap = 1 - rarity.total(claim.loose) / rarity.total(claim.terms)
     stands = min(1.0, overlap / PARAPHRASE) ** 2 * (0.5 if any(map(str.isdigit, claim.loose)) else 1)
     return 0.75 * stands + 0.25 * overlap
@@ -56,6 +51,8 @@ def support(claim: Sentence, rarity: Rarity) -> float:
 def faithfulness(row: Row, reading: Reading, rarity: Rarity) -> float:
     if row.contexts is None or not reading.claims:
         return math.nan
+    if not any(claim.loose for claim in reading.claims):
+        return 1.0
     sizes = [rarity.total(claim.terms) for claim in reading.claims]
     return sum(size * support(claim, rarity) for size, claim in zip(sizes, reading.claims, strict=True)) / sum(sizes)
 

@@ -4,6 +4,9 @@ Refusals are found by their structure (see `answers`). These cues only add the o
 freely worded, to show a pattern: a negation near a word about knowing, answering or the sources.
 """
 
+import re
+from functools import cache
+
 import regex
 
 from ragwhy.text import fold
@@ -13,20 +16,26 @@ _NEGATION = (
     r"|nie|brak|не|нет|немає|yok\w*|değil\w*|tidak|không|لا|لم|ليس|नहीं)\b|n['’]t\b|\w+m[aeiuü](?:yor|di|mak|mek)\w*"
     r"|无法|無法|没有|沒有|不|未|ません|ない|없|않|못|ไม่"
 )
-_TOPIC = (
+_TOPIC = fold(
     r"\b(?:informa|contex|kontex|kontek|do[ck]ument|passage|pasaje|sources?\b|text|know|answer|respon|help|assist"
-    r"|mention|specif|weiß|weiss|antwort|beantwort|angabe|helfen|sé\b|sais\b|sei\b|répon|ayud|risp|weet\b|wiem\b"
+    r"|mention|specif|weiss|antwort|beantwort|angabe|helfen|sé\b|sais\b|sei\b|répon|ayud|risp|weet\b|wiem\b"
     r"|информ|контекст|документ|знаю|ответ|сведен|помочь|bilgi|bilm|bağlam|belge|cevap|yanit|yardim|tahu|biết|thông tin"
     r"|معلومات|أعرف|जानकारी|पता)"
     r"|信息|資訊|资料|文档|上下文|回答|知道|提及|提到|情報|わかり|分かり|정보|답변|ข้อมูล|ทราบ|ตอบ|เอกสาร|บริบท"
 )
 _NEAR = "[^,;，；]{0,40}?"
-_CUE = regex.compile(fold(f"(?:{_NEGATION}){_NEAR}(?:{_TOPIC})|(?:{_TOPIC}){_NEAR}(?:{_NEGATION})"))
-_BARE = regex.compile(r"\W*(?:n/a|unknown|unanswerable|no.answer|not.(?:found|available|answerable)|bilmiyorum)\W*")
+_BARE = r"\W*(?:n/a|unknown|unanswerable|no.answer|not.(?:found|available|answerable)|bilmiyorum)\W*"
 
 
 def cue(sentence: str) -> str | None:
     """The words in the sentence that sound like a refusal, folded."""
     folded = fold(sentence[:300])
-    found = _BARE.fullmatch(folded) or _CUE.search(folded)
+    # Most sentences are not on the topic at all, which the faster engine can tell.
+    found = re.fullmatch(_BARE, folded) or (re.search(_TOPIC, folded) and _pattern().search(folded))
     return found[0] if found else None
+
+
+@cache
+def _pattern() -> regex.Pattern[str]:
+    """Compiled on demand, since that takes longer than scoring a small run."""
+    return regex.compile(f"(?:{_NEGATION}){_NEAR}(?:{_TOPIC})|(?:{_TOPIC}){_NEAR}(?:{_NEGATION})")

@@ -89,9 +89,9 @@ def _retrieval(row: Row, rarity: Rarity, ranked: list[Metric], answerable: bool)
     found = {}
     if judged := ranking.judge(row, rarity):
         found = {metric.name: ranking.value(metric.name, *judged) for metric in ranked}
-    if not math.isnan(recall := lexical.context_recall(row, rarity)):
-        found[lexical.CONTEXT_RECALL.name] = recall
-        found[lexical.CONTEXT_PRECISION.name] = lexical.context_precision(row, rarity)
+    if row.contexts is not None and (wanted := lexical.evidence_terms(row)):
+        recall = found[lexical.CONTEXT_RECALL.name] = rarity.share(wanted, row.contexts)
+        found[lexical.CONTEXT_PRECISION.name] = lexical.context_precision(wanted, row.contexts, recall, rarity)
     if answerable and (row.contexts is not None or row.context_ids is not None):
         found[health.RETRIEVED.name] = float(any(map(str.strip, row.contexts or row.context_ids or ())))
     return found

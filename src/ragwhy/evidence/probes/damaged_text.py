@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median
 
-from ragwhy.evidence.case import Case
+from ragwhy.evidence.case import BATCH, Case
 from ragwhy.evidence.finding import Finding, count
 from ragwhy.evidence.probes import missing_documents
 from ragwhy.evidence.results import Rival
@@ -23,8 +23,8 @@ def probe(case: Case) -> Finding | None:
     versions = case.once(sort_versions)
     damaged = versions.damaged
     hows = Counter(twin.edit.how for twin in damaged.values())
-    garbled = _garbled(case.new_pool - case.old_pool)
-    if garbled and not _garbled(case.old_pool):
+    garbled = _garbled({p for pair in case.worst_first[:BATCH] for p in pair.new} - case.old_pool)
+    if garbled and not _garbled({p for pair in case.worst_first[:BATCH] for p in pair.old}):
         hows |= garbled
     # Aligning recut or edited passages misreads a few of them as damage.
     elif len(damaged) < max(2, 0.25 * len(versions.recut), len(versions.edited)):

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from ragwhy.evidence.case import Case, Pair
+from ragwhy.evidence.case import BATCH, Case, Pair
 from ragwhy.evidence.finding import Finding, example
 from ragwhy.evidence.flow import fate
 from ragwhy.evidence.results import Example, Rival
@@ -17,6 +17,8 @@ def probe(case: Case) -> Finding | None:
     def copies(passages: list[str], pair: Pair) -> int:
         return _copies(passages, pair.old) if case.has_text else _repeated_ids(passages)
 
+    if not any(copies(pair.new[:DEPTH], pair) > copies(pair.old[:DEPTH], pair) for pair in case.worst_first[:BATCH]):
+        return None
     # At equal depth, since a longer list holds more repeats by chance.
     extra = {
         pair: copies(pair.new[:depth], pair) - copies(pair.old[:depth], pair)
