@@ -1,11 +1,15 @@
 """A regression gate for RAG pipelines that says why it failed."""
 
-from ragwhy.api import assert_no_regression, diff, evaluate, investigate, load, regress
-from ragwhy.errors import CannotCompare, InputError, RagwhyError, SettingsError
-from ragwhy.evidence import Cause
-from ragwhy.gate import Diff, Gate
-from ragwhy.investigator import Investigation
-from ragwhy.run import Row, Run
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ragwhy.api import assert_no_regression, diff, evaluate, investigate, load, regress
+    from ragwhy.errors import CannotCompare, InputError, RagwhyError, SettingsError
+    from ragwhy.evidence import Cause
+    from ragwhy.gate import Diff, Gate
+    from ragwhy.investigator import Investigation
+    from ragwhy.run import Row, Run
 
 __all__ = [
     "CannotCompare",
@@ -25,3 +29,14 @@ __all__ = [
     "load",
     "regress",
 ]
+
+if not TYPE_CHECKING:
+    # Loaded on first use, so that the command line can turn a dependency that fails to import into exit 2.
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'ragwhy' has no attribute {name!r}")
+        modules = (import_module(f"ragwhy.{home}") for home in ("errors", "run", "api", "evidence"))
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from ragwhy.errors import InputError, RagwhyError
-from ragwhy.files import private_folder
+from ragwhy.files import mended, private_folder, to_json
 from ragwhy.run import Run
 from ragwhy.text import fold, squash
 
@@ -56,10 +56,10 @@ class Store:
         listed = " ".join(sorted(questions))
         key, now = _digest(listed), datetime.now(UTC).isoformat(timespec="seconds")
         means = {name: mean for name, mean in run.means.items() if math.isfinite(mean)}
-        body = zlib.compress(msgspec.json.encode(structs.replace(run, means=means)), 1)
+        body = zlib.compress(to_json(structs.replace(run, means=means)), 1)
         with self._open(write=True) as db:
             db.execute("INSERT OR IGNORE INTO golden_sets VALUES (?, ?, NULL)", (key, listed))
-            values = (now, run.label, run.commit, len(questions), msgspec.json.encode(means), key, body)
+            values = (now, *mended([run.label, run.commit]), len(questions), to_json(means), key, body)
             return db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0
 
     def find(self, name: str) -> Run | None:
@@ -151,8 +151,9 @@ def _entries(db: sqlite3.Connection, clause: str, *values: object) -> list[Entry
 
 def _named(db: sqlite3.Connection, name: str) -> Entry | None:
     number = int(name) if re.fullmatch(r"[1-9][0-9]{0,17}", name) else 0
-    label = name.encode(errors="replace").decode()  # a file's name need not be valid Unicode
-    found = _entries(db, "WHERE id = ? OR label = ? ORDER BY id = ? DESC, id DESC LIMIT 1", number, label, number)
+    found = _entries(
+        db, "WHERE id = ? OR label = ? ORDER BY id = ? DESC, id DESC LIMIT 1", number, mended(name), number
+    )
     return found[0] if found else None
 
 

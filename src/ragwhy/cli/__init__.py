@@ -1,5 +1,22 @@
 """The command line: parse, call the API, print."""
 
-from ragwhy.cli.app import main
+import sys
+import traceback
+
+from ragwhy.cli.streams import tolerant
 
 __all__ = ["main"]
+
+
+def main() -> None:
+    # A reader may leave, but a result lost to a full disk is an error. Notices are never worth a verdict.
+    sys.stdout, sys.stderr = tolerant(sys.stdout, BrokenPipeError), tolerant(sys.stderr, OSError)
+    try:
+        from ragwhy.cli.app import app
+
+        app(prog_name="ragwhy")
+    except KeyboardInterrupt:
+        sys.exit(2)
+    except Exception:  # such as a broken dependency: Python would exit 1, which here means a regression
+        traceback.print_exc()
+        sys.exit(2)

@@ -1,10 +1,7 @@
 """Wires the commands together, and keeps exit codes honest: only a verdict exits 1."""
 
-import os
-import sys
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from functools import wraps
 from typing import Annotated, Any
 
@@ -31,21 +28,13 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
             raise
         except KeyboardInterrupt:
             message = "Interrupted."
-        except BrokenPipeError:
-            message = ""
         except RagwhyError as error:
             message = f"Error: {redact(str(error))}"
         except (OSError, MemoryError) as error:
             message = f"Error: {describe(error)}"
-        except Exception:
+        except BaseException:  # a native library's panic, or a stray sys.exit, is no Exception
             message = f"{redact(traceback.format_exc())}This is a bug in ragwhy. No verdict stands."
-        with suppress(OSError):
-            if message:
-                notify(message, "red")
-        try:
-            sys.stdout.flush()
-        except OSError:  # or Python would fail on it again as it exits, and change the code
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        notify(message, "red")
         raise typer.Exit(2)
 
     return run
@@ -79,7 +68,3 @@ for _command in (
 ):
     app.command()(_guarded(_command))
 app.command("eval")(_guarded(evaluate.evaluate))
-
-
-def main() -> None:
-    app(prog_name="ragwhy")

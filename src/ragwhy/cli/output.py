@@ -5,12 +5,13 @@ import sys
 
 import msgspec
 
+from ragwhy.files import to_json
 from ragwhy.reports.screen import Screen
 
 
 def print_json(result: object) -> None:
     # The escape keeps CI runners from reading a command out of a string.
-    encoded = msgspec.json.format(msgspec.json.encode(result)).replace(b"##", b"#\\u0023")
+    encoded = msgspec.json.format(to_json(result)).replace(b"##", b"#\\u0023")
     sys.stdout.buffer.write(encoded + b"\n")
     sys.stdout.flush()
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from ragwhy.errors import InputError
-from ragwhy.files import write_atomically
+from ragwhy.files import to_json, write_atomically
 from ragwhy.run import Run
 
 RUN_VERSION = 1
@@ -17,10 +17,8 @@ _START = re.compile(rb'\{\s*"format_version": ?(\d{1,9}),')
 
 def encode(run: Run) -> bytes:
     about = {"format_version": RUN_VERSION} | {name: getattr(run, name) for name in _ABOUT if getattr(run, name)}
-    lines = [
-        b' "%s": %s,' % (name.encode(), msgspec.json.encode(value, order="sorted")) for name, value in about.items()
-    ]
-    rows = b",\n".join(b"  " + msgspec.json.encode(row) for row in run.rows)
+    lines = [b' "%s": %s,' % (name.encode(), to_json(value, order="sorted")) for name, value in about.items()]
+    rows = b",\n".join(b"  " + to_json(row) for row in run.rows)
     return b"\n".join([b"{", *lines, b' "rows": [', rows, b" ]", b"}\n"])
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from ragwhy.errors import InputError
-from ragwhy.files import write_atomically
+from ragwhy.files import to_json, write_atomically
 from ragwhy.investigator.details import Details
 from ragwhy.investigator.results import Investigation
 from ragwhy.tracing import Step
@@ -46,7 +46,7 @@ class Trace(msgspec.Struct, kw_only=True):
             rules = ignore.read_bytes() if ignore.exists() else b"/.gitignore\n"
             if b"/investigation-*.json" not in rules.split():
                 ignore.write_bytes(rules.rstrip() + b"\n/investigation-*.json\n")
-        write_atomically(path, msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n")
+        write_atomically(path, msgspec.json.format(to_json(self), indent=1) + b"\n")
 
 
 def default_path() -> Path:

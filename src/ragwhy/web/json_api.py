@@ -1,10 +1,10 @@
 """The JSON API. Its objects are those that --json prints."""
 
-import msgspec
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from ragwhy.files import to_json
 from ragwhy.gate.results import FORMAT_VERSION
 from ragwhy.investigator import Investigation
 from ragwhy.web import traces
@@ -12,7 +12,7 @@ from ragwhy.web.history import History
 
 
 def _json(value: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), status, media_type="application/json")
+    return Response(to_json(value), status, media_type="application/json")
 
 
 def _reply(status: int = 200, **fields: object) -> Response:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
-import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ragwhy.files import to_json
 from ragwhy.investigator import Trace
 from ragwhy.reports import wording
 from ragwhy.reports.html import layout
@@ -55,4 +55,4 @@ def _asset(name: str) -> str:
 
 def _embedded(value: object) -> Markup:
     """JSON without a "<", which is the only way out of a script element."""
-    return Markup(printable(msgspec.json.encode(value).decode()).replace("<", "\\u003c"))
+    return Markup(printable(to_json(value).decode()).replace("<", "\\u003c"))
