@@ -1,10 +1,13 @@
 """A run: what a pipeline did with each question of a golden set."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 KEYLESS = "keyless"  # the evaluator of the scores that are saved for readers, and computed afresh for comparing
+HUGE = 1e100  # from here a number counts as infinite, since the statistics would overflow
+
+Number = Annotated[float, Meta(gt=-HUGE, lt=HUGE)]
 
 
 class Row(Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -16,14 +19,14 @@ class Row(Struct, omit_defaults=True, forbid_unknown_fields=True):
     contexts: list[str] | None = None  # best first
     context_ids: list[str] | None = None  # may repeat, when ids name documents and not chunks
     reference: str | None = None
-    relevant_ids: dict[str, float] | None = None  # id -> grade above zero; empty when nothing is relevant
+    relevant_ids: dict[str, Number] | None = None  # id -> grade above zero; empty when nothing is relevant
     relevant_passages: list[str] | None = None
     answerable: bool | None = None
     tags: list[str] = []
     error: str | None = None
     abstained: bool | None = None
-    latency: float | None = None  # seconds
-    scores: dict[str, float | None] = {}  # given by another tool; None where it left a gap
+    latency: Number | None = None  # seconds
+    scores: dict[str, Number | None] = {}  # given by another tool; None where it left a gap
     reasons: dict[str, str] = {}  # that tool's explanation of a score
 
 

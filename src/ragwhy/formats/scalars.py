@@ -1,11 +1,12 @@
 """Single values, from a JSON value or the text of a cell. A bad one raises ValueError."""
 
 import json
-import math
 import re
 import unicodedata
 from reprlib import repr as brief
 from typing import Any
+
+from ragwhy.run import HUGE
 
 _GAPS = {"", "-", "–", "—", "nan", "none", "null", "na", "n/a", "#n/a", "<na>"}
 _FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
@@ -87,7 +88,7 @@ def flag(value: Any) -> bool | None:
 def number(value: Any, decimal_comma: bool = False) -> float | None:
     """A finite number, or None for a gap."""
     if type(value) is float:
-        return value if math.isfinite(value) else None
+        return value if abs(value) < HUGE else None
     if is_gap(value):
         return None
     if type(value) not in (int, str):
