@@ -71,21 +71,22 @@ class Metered(WrapperModel):
         # from stopping, and they run on to the token limit. So they are left free, and such text is read as the call.
         free = replace(parameters.with_default_output_mode("tool"), allow_text_output=True)
         response = await super().request(messages, settings, free)
-        names = {tool.name for tool in (*parameters.function_tools, *parameters.output_tools)}
-        call = None if response.tool_calls else _written_call(response.text or "", names)
+        call = None if response.tool_calls else _written_call(response.text or "", parameters)
         return replace(response, parts=[call]) if call else response
 
 
-def _written_call(text: str, tools: set[str]) -> ToolCallPart | None:
-    """The first JSON object in the text that names a tool and its arguments, or that follows a tool's name."""
+def _written_call(text: str, parameters: ModelRequestParameters) -> ToolCallPart | None:
+    """The first JSON object in the text that names a tool and its arguments, or that is the final result itself."""
+    tools = {tool.name for tool in (*parameters.function_tools, *parameters.output_tools)}
     for start in islice(re.finditer(r"\{", text), 20):
         with suppress(ValueError):
             found, _ = json.JSONDecoder().raw_decode(text, start.start())
             name = next((value for value in found.values() if isinstance(value, str) and value in tools), None)
             if name and isinstance(arguments := found.get("arguments", found.get("parameters")), dict):
                 return ToolCallPart(name, arguments)
-            if (label := re.search(r"(\w+)\W*$", text[: start.start()][-60:].lower())) and label[1] in tools:
-                return ToolCallPart(label[1], found)
+            for output in parameters.output_tools:
+                if found and found.keys() <= output.parameters_json_schema.get("properties", {}).keys():
+                    return ToolCallPart(output.name, found)
     return None
 
 

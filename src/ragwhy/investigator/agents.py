@@ -113,7 +113,7 @@ class Team:
         def validate(said: Said) -> Said:
             drafts.append(shown.check(said))
             if (faults := drafts[-1][1]) and len(drafts) == 1:
-                raise ModelRetry(f"{' '.join(faults[:5])} Copy exactly from what you were shown, or leave it out.")
+                raise ModelRetry(f"{' '.join(faults[:5])} Call final_result again, without that.")
             return drafts[-1][0]
 
         log.info(f"Asking {self.name} as the {spec} agent")
@@ -124,7 +124,8 @@ class Team:
                 agent.output_validator(validate)
                 await self._in_time(agent.run(prompt, usage_limits=_UNLIMITED))
         except Exception as error:
-            self._notice(f"The model failed, so the measured diagnosis stands: {explain(error)}")
+            if not drafts:  # if only its correction failed, what was sound in the first answer stands
+                self._notice(f"The model failed, so the measured diagnosis stands: {explain(error)}")
         finally:
             if self.budget.used.input_tokens:
                 self.found.usage = self.budget.used
