@@ -24,4 +24,5 @@ def test_what_is_not_a_trace_is_refused():
 
 
 def test_the_published_schema_is_current():
-    assert json.loads((ROOT / "docs" / "trace.schema.json").read_bytes()) == msgspec.json.schema(Trace)
+    current = msgspec.json.encode(msgspec.json.schema(Trace))
+    assert json.loads((ROOT / "docs" / "trace.schema.json").read_bytes()) == json.loads(current)

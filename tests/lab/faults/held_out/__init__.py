@@ -1,1 +1,1 @@
-"""Changes kept from whoever tunes the probes. Once one has guided a fix, move it out and write another."""
+"""Changes written without sight of the probes. They have since guided fixes, so a fresh test needs new ones."""
