@@ -94,7 +94,11 @@ class Team:
         found, kit = self.found, self.tools
         tools: list[Tool] = [kit.metrics, kit.worst_rows, kit.row, kit.search, kit.document, kit.probe, delegate]
         tools += [replay] if bench else []
-        task = f"The user asks: {question}" if question else "Why did the gate fail?"
+        task = (
+            f"The user asks: {question}\nAnswer in the arguments of a JSON tool call."
+            if question
+            else "Why did the gate fail?"
+        )
         prompt = f"{views.digest(self.case, found, found.causes or found.leads)}\n\n{task}\n{_NUDGE}"
         if said := await self._ask("supervisor", Diagnosis, prompt, tools, int(self.budget.tool_calls)):
             opinion = merge.opinion(self.case, said)
