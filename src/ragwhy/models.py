@@ -70,6 +70,11 @@ class Metered(WrapperModel):
         # Small self-hosted models often write a call out as text. If a call is forced, their server then bars them
         # from stopping, and they run on to the token limit. So they are left free, and such text is read as the call.
         free = replace(parameters.with_default_output_mode("tool"), allow_text_output=True)
+        if len(messages) > 1 and not parameters.function_tools and len(parameters.output_tools) == 1:
+            # It got the form wrong once, so hold it to the schema. Not every server takes this, hence not at first.
+            schema = {"name": "result", "schema": parameters.output_tools[0].parameters_json_schema}
+            form = {"response_format": {"type": "json_schema", "json_schema": schema}}
+            settings = {**(settings or {}), "extra_body": form}
         response = await super().request(messages, settings, free)
         call = None if response.tool_calls else _written_call(response.text or "", parameters)
         return replace(response, parts=[call]) if call else response

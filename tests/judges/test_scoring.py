@@ -6,6 +6,7 @@ import pytest
 import ragwhy
 from ragwhy import CannotCompare, RagwhyError, Row, Run
 from tests.judges.scripted import obliging
+from tests.servers import chat
 from tests.support import BASELINE, altered, cli, example
 
 JUDGE = {"evaluator": "judge", "judge_model": "openai-chat:gpt-4o-mini"}
@@ -58,6 +59,13 @@ def test_failed_judgements_are_gaps_that_cannot_flatter_the_head(provider):
     assert "HTTP 400" in ragwhy.evaluate(head, **JUDGE).rows[0].reasons["faithfulness"]
     with pytest.raises(CannotCompare, match="could change the verdict"):
         ragwhy.regress(rows(20), head, **JUDGE)
+
+
+def test_a_self_hosted_model_that_writes_prose_is_held_to_the_schema_on_its_retry(provider):
+    server = provider(
+        lambda request: obliging(request) if "response_format" in request.body else chat({"content": "Hm."})
+    )
+    assert ragwhy.evaluate(rows(1), **JUDGE).rows[0].scores["faithfulness"] == 0.75 and len(server.requests) == 2
 
 
 def test_a_rate_limit_is_waited_out(provider, monkeypatch):

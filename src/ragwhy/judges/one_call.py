@@ -45,7 +45,8 @@ class OneCallJudge:
         given |= {name: text[:TEXT_CHARACTERS] for name, text in texts.items() if text}
         clipped = " (passages were clipped)" * any(len(passage) > room for passage in passages)
         clipped += "".join(f" (the {name} was clipped)" for name, t in texts.items() if len(t or "") > TEXT_CHARACTERS)
-        result = await self._agent.run(json.dumps(given, ensure_ascii=False), output_type=self._output(tuple(metrics)))
+        prompt = f"{json.dumps(given, ensure_ascii=False)}\n\nUse the final_result tool now, with JSON arguments."
+        result = await self._agent.run(prompt, output_type=self._output(tuple(metrics)))
         return {name: Cell(found.grade / 4, found.reason + clipped) for name, found in result.output}
 
     def _output(self, metrics: tuple[str, ...]) -> type[BaseModel]:
