@@ -8,7 +8,6 @@ from msgspec import structs
 
 from ragwhy import formats, gate, sources
 from ragwhy.errors import SettingsError
-from ragwhy.evidence import Case, first_wrong
 from ragwhy.gate import Diff, Gate
 from ragwhy.gate.golden import with_golden
 from ragwhy.investigator import Investigation, Trace
@@ -66,6 +65,9 @@ def assert_no_regression(baseline: Baseline, head: Source, **options: Any) -> Ga
 
 def diff(baseline: Baseline, head: Source, *, metric: str | None = None, **options: Any) -> Diff:
     """List the questions that got worse and those that got better, on one metric or on all gated ones."""
+    from ragwhy.evidence.case import Case
+    from ragwhy.evidence.stages import first_wrong
+
     settings = resolve(options)
     comparison = gate.compare(*read_both(baseline, head, settings), settings)
     found = gate.diff(comparison, metric)

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ragwhy import gate, sources
-from ragwhy.evidence import Case
 from ragwhy.gate import Comparison, Gate
-from ragwhy.investigator import Investigation, Trace, details
+from ragwhy.investigator import Investigation, Trace
 from ragwhy.progress import log
 from ragwhy.reports.files import forms, write_reports
 from ragwhy.run import Run
@@ -19,6 +18,8 @@ from ragwhy.tracing import Step, describe, step
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
+
+    from ragwhy.evidence.case import Case
 
 Baseline = Source | Sequence[Source] | None
 
@@ -78,11 +79,15 @@ class Session:
 
     @cached_property
     def trace(self) -> Trace:
-        rows = details.describe(self._case, self.found) if self.found and not self._root.error and self._case else None
+        from ragwhy.investigator.questions import describe as details
+
+        rows = details(self._case, self.found) if self.found and not self._root.error and self._case else None
         return Trace(result=self.found, root=self._root, details=rows)
 
     @cached_property
-    def _case(self) -> Case | None:
+    def _case(self) -> "Case | None":
+        from ragwhy.evidence.case import Case
+
         if self._comparison is None or self.found is None:
             return None
         verdict = self.found.gate

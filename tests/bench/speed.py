@@ -8,19 +8,21 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
 from statistics import median
 
 from tests.bench.data import write_runs
 
-PEER_CAP = 100  # rows; above it, the peer's command is run with the cap lifted
-LIFTED = """
-import sys
-from rag_eval_harness.cli import app
-for module in [module for name, module in sys.modules.items() if name.startswith("rag_eval_harness")]:
-    module.ROW_CAP = 10**9
-app()
+PEER_CAP = 100  # rows; above it, the peer's library is run with the cap lifted, and without its database
+LIBRARY = """
+from rag_eval_harness import io
+from rag_eval_harness.evaluators import get_evaluator
+from rag_eval_harness.regression.compare import compare_means
+io.ROW_CAP = 10**9
+runs = [get_evaluator("lexical").evaluate(io.load_path(f"{run}.jsonl")) for run in ("baseline", "head")]
+print(compare_means(*(run.means for run in runs)))
 """
 
 
@@ -28,51 +30,61 @@ def timed(commands):
     """Seconds and peak megabytes of some commands, run one after another."""
     start, peak = time.perf_counter(), 0
     for command in commands:
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-        if os.waitstatus_to_exitcode(status) not in ((0,) if "eval" in command else (0, 1)):
+        if not printed or os.waitstatus_to_exitcode(status) not in (0, 1):
             sys.exit(f"Failed: {command}")
         peak = max(peak, usage.ru_maxrss / 1024)
     return time.perf_counter() - start, peak
 
 
+def both(suffix):
+    return ["--baseline", f"baseline{suffix}", "--head", f"head{suffix}"]
+
+
+def scoring(tool, suffix):
+    return [
+        [*tool, "eval", f"{run}.jsonl", "--evaluator", "lexical", "-o", run + suffix] for run in ("baseline", "head")
+    ]
+
+
 def jobs(venv, rows):
     """For each piece of work, ragwhy's commands and those that it is measured against."""
-    ours = [sys.executable, "-m", "ragwhy"]
-    peer = [venv / "bin/rag-eval"] if rows <= PEER_CAP else [venv / "bin/python", "-c", LIFTED]
-
-    def both(suffix):
-        return ["--baseline", f"baseline{suffix}", "--head", f"head{suffix}"]
-
-    def scoring(tool, suffix):
-        return [
-            [*tool, "eval", f"{run}.jsonl", "--evaluator", "lexical", "-o", run + suffix]
-            for run in ("baseline", "head")
-        ]
-
+    ours, peer = [sys.executable, "-m", "ragwhy"], [venv / "bin/rag-eval"]
     regress, investigate = [*ours, "regress", *both(".jsonl")], [*ours, "investigate", *both(".jsonl")]
-    yield (
-        "unscored runs to a verdict",
-        [regress],
-        [*scoring(peer, ".peer.json"), [*peer, "regress", *both(".peer.json")]],
-    )
-    timed(scoring(ours, ".json"))
-    yield "regress on saved runs", [[*ours, "regress", *both(".json")]], [[*peer, "regress", *both(".peer.json")]]
-    if rows <= PEER_CAP:
-        diagnosis = [*peer, "investigate", *both(".peer.json"), "--model", "test"]
-        yield "unscored runs to a diagnosis", [investigate], [*scoring(peer, ".peer.json"), diagnosis]
-    else:
+    if rows > PEER_CAP:
+        yield "regress", [regress], [[venv / "bin/python", "-c", LIBRARY]]
         yield "investigate, against our regress", [investigate], [regress]
+        return
+    their_scoring, their_gate = scoring(peer, ".peer.json"), [*peer, "regress", *both(".peer.json")]
+    yield "unscored runs to a verdict", [regress], [*their_scoring, their_gate]
+    timed(scoring(ours, ".json"))
+    yield "regress on saved runs", [[*ours, "regress", *both(".json")]], [their_gate]
+    their_diagnosis = [*peer, "investigate", *both(".peer.json"), "--model", "test"]
+    yield "unscored runs to a diagnosis", [investigate], [*their_scoring, their_diagnosis]
+
+
+def write(*shape):
+    """In another process, since a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(write_runs, Path(), *shape).result()
 
 
 def main(venv, sizes):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(Path("bytecode").absolute())
+    write(PEER_CAP)
+    for _, *sides in jobs(venv, PEER_CAP):  # compiles the bytecode
+        for side in sides:
+            timed(side)
     for rows, language, distinct in product(sizes, ("en", "zh"), (False, True)):
-        write_runs(Path(), rows, language, distinct)
+        write(rows, language, distinct)
         print(f"{rows:,} rows, {language}, {'distinct' if distinct else 'repeated'} passages")
         for name, *sides in jobs(venv, rows):
-            turns = [[timed(side) for side in sides] for _ in range(3 if rows <= PEER_CAP else 1)]
+            turns = [
+                [timed(side) for side in sides] for _ in range(5 if rows <= PEER_CAP else 3 if rows <= 10_000 else 1)
+            ]
             (ours, our_peak), (theirs, their_peak) = (
                 map(median, zip(*side, strict=True)) for side in zip(*turns, strict=True)
             )

@@ -1,8 +1,9 @@
 """Writes docs/cli.md from the commands' help: python -m tests.cli.reference"""
 
-from typer.main import get_command
+from click import Option
 
 from ragwhy.cli.app import app
+from ragwhy.cli.options import Shared
 from tests.support import ROOT
 
 PAGE = ROOT / "docs" / "cli.md"
@@ -15,28 +16,29 @@ The shared flags are also [settings](settings.md).
 
 def usage(parameter):
     if parameter.param_type_name == "argument":
-        return parameter.metavar
+        return parameter.name.upper()
     return f"{', '.join(parameter.opts)} {parameter.metavar or ''}".strip()
 
 
 def table(parameters):
-    rows = (f"| `{usage(p)}` | {p.help}{f' Default: {p.default}.' if p.default else ''} |" for p in parameters)
-    return "\n".join(["| Parameter | Meaning |", "| --- | --- |", *rows, ""])
+    rows = (f"| `{usage(p)}` | {p.help} |" for p in parameters)
+    return "\n".join(["| Flag | Meaning |", "| --- | --- |", *rows, ""])
 
 
 def render():
     parts, shared = [INTRO], {}
-    commands = get_command(app).commands
+    commands = app.commands
     for command in commands.values():
         for parameter in command.params:
-            if parameter.rich_help_panel:
-                shared.setdefault(parameter.rich_help_panel, {})[parameter.name] = parameter
+            if isinstance(parameter, Shared):
+                shared.setdefault(parameter.group, {})[parameter.name] = parameter
     for name, command in commands.items():
         synopsis = " ".join(["ragwhy", name, *(usage(p) for p in command.params if p.required)])
         parts += [f"## {name}\n", f"    {synopsis}\n", f"{command.help}\n"]
-        parts += [table(own)] if (own := [p for p in command.params if not p.rich_help_panel]) else []
+        own = [p for p in command.params if type(p) is Option]
+        parts += [table(own)] if own else []
         taken = {p.name for p in command.params}
-        groups = [group for group in shared if any(p.rich_help_panel == group for p in command.params)]
+        groups = [group for group in shared if taken & shared[group].keys()]
         links = ", ".join(f"[{group}](#{group.lower().replace(' ', '-')})" for group in groups)
         absent = ", ".join(f"`{p.opts[0]}`" for group in groups for p in shared[group].values() if p.name not in taken)
         parts += [f"Shared flags: {links}{f'; without {absent}' if absent else ''}.\n"] if groups else []

@@ -7,10 +7,11 @@ from msgspec import structs
 import ragwhy
 from ragwhy import Row, Run
 from ragwhy.api import review
-from ragwhy.evidence import Case, Cause, Change, Example, Kind
+from ragwhy.evidence import Cause, Change, Example, Kind
+from ragwhy.evidence.case import Case
 from ragwhy.evidence.results import Experiment, Opinion, Rival
 from ragwhy.gate import compare
-from ragwhy.investigator import Investigation, Trace, details
+from ragwhy.investigator import Investigation, Trace, details, questions
 from ragwhy.investigator.results import Replay
 from ragwhy.reports import html
 from ragwhy.settings import Settings
@@ -74,7 +75,7 @@ def test_every_kind_can_be_charted_whatever_the_runs_hold(runs):
     gate = ragwhy.regress(before, after)
     causes = [Cause(stage="retrieval", kind=kind, confidence="low", summary="", fix="") for kind in get_args(Kind)]
     found = Investigation(gate=gate, causes=causes)
-    shown = details.describe(Case(compare([before], after, Settings()), gate.metrics), found)
+    shown = questions.describe(Case(compare([before], after, Settings()), gate.metrics), found)
     assert set(shown.charts) == set(get_args(Kind))
     assert html.render(Trace(result=found, root=Step("", "command", 0), details=shown)).count("<figure>") == len(causes)
 
@@ -85,8 +86,8 @@ def test_a_ranking_fault_is_charted_as_ranks_before_and_after():
 
 
 def test_hurt_questions_are_kept_first_and_the_page_says_what_was_left_out(monkeypatch):
-    monkeypatch.setattr(details, "QUESTIONS", 10)
-    monkeypatch.setattr(details, "PASSAGES", 1000)
+    monkeypatch.setattr(questions, "QUESTIONS", 10)
+    monkeypatch.setattr(questions, "PASSAGES", 1000)
     trace = review(BASELINE, HEAD, explain=False)
     assert [question.outcome for question in trace.details.questions] == ["hurt"] * 10
     assert "54 more questions are left out" in html.render(trace)

@@ -1,5 +1,7 @@
 """The command line: parse, call the API, print."""
 
+import gc
+import os
 import sys
 import traceback
 
@@ -11,6 +13,8 @@ __all__ = ["main"]
 def main() -> None:
     # A reader may leave, but a result lost to a full disk is an error. Notices are never worth a verdict.
     sys.stdout, sys.stderr = tolerant(sys.stdout, BrokenPipeError), tolerant(sys.stderr, OSError)
+    gc.set_threshold(200_000, 30)  # imports and rows make many objects and few cycles
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or NumPy's idle threads spin for a tenth of a second
     try:
         from ragwhy.cli.app import app
 
@@ -20,3 +24,5 @@ def main() -> None:
     except Exception:  # such as a broken dependency: Python would exit 1, which here means a regression
         traceback.print_exc()
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares Python a last walk over every object

@@ -1,11 +1,9 @@
 """Wires the commands together, and keeps exit codes honest: only a verdict exits 1."""
 
 import traceback
-from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from ragwhy.cli import compare, evaluate, history, review
 from ragwhy.cli.output import Notices, notify
@@ -14,17 +12,13 @@ from ragwhy.progress import log
 from ragwhy.secrets import redact
 from ragwhy.tracing import describe
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
-
-def _guarded(command: Callable[..., None]) -> Callable[..., None]:
-    """Errors are caught inside the command, since Typer would turn some of them into exit 1."""
-
-    @wraps(command)
-    def run(**arguments: Any) -> None:
+class _Guarded(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Errors are caught here, since Click would turn some of them into exit 1."""
         try:
-            return command(**arguments)
-        except typer.Exit:
+            return super().invoke(ctx)
+        except (click.exceptions.Exit, click.UsageError):
             raise
         except KeyboardInterrupt:
             message = "Interrupted."
@@ -35,36 +29,22 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
         except BaseException:  # a native library's panic, or a stray sys.exit, is no Exception
             message = f"{redact(traceback.format_exc())}This is a bug in ragwhy. No verdict stands."
         notify(message, "red")
-        raise typer.Exit(2)
+        raise click.exceptions.Exit(2)
 
-    return run
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"ragwhy {version('ragwhy')}")
-        raise typer.Exit
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
-@app.callback()
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
+@click.group(cls=_Guarded, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="ragwhy", message="ragwhy %(version)s")
+def app() -> None:
     """A regression gate for RAG pipelines that says why it failed."""
     log.handlers, log.propagate = [Notices()], False
     log.setLevel("INFO")
 
 
-for _command in (
-    compare.investigate,
-    compare.regress,
-    compare.diff,
-    review.trace,
-    history.runs,
-    history.baseline,
-    history.serve,
-):
-    app.command()(_guarded(_command))
-app.command("eval")(_guarded(evaluate.evaluate))
+for _command in (compare.investigate, compare.regress, compare.diff, review.trace):
+    app.add_command(_command)
+app.add_command(evaluate.evaluate, "eval")
+for _command in (history.runs, history.baseline, history.serve):
+    app.add_command(_command)

@@ -2,12 +2,13 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Exit, Option
+from click import IntRange, option
+from click.exceptions import Exit
 
 from ragwhy import api
-from ragwhy.cli.options import Baselines, Head, Json, takes
+from ragwhy.cli.options import baseline_flag, command, head_flag, json_flag
 from ragwhy.cli.output import notify, print_json
 from ragwhy.gate import Gate
 from ragwhy.investigator.trace import default_path
@@ -19,8 +20,11 @@ from ragwhy.settings import resolve
 _ONE_PIPELINE = ("target", "sut_url", "sut_token", "sut_body", "sut_header", "answer_path", "contexts_path", "ids_path")
 
 
-@takes("Reading", "Rules", "Judging", "Live pipeline", "Reports", "Telemetry", without=_ONE_PIPELINE)
-def regress(head: Head, baseline: Baselines = None, json: Json = False, **options: Any) -> None:
+@command("Reading", "Rules", "Judging", "Live pipeline", "Reports", "Telemetry", without=_ONE_PIPELINE)
+@head_flag
+@baseline_flag
+@json_flag
+def regress(head: str, baseline: tuple[str, ...], json: bool, **options: Any) -> None:
     """Decide whether quality fell. Exits 0 on a pass, 1 on a regression, 2 if the runs cannot be compared."""
     gate = api.regress(baseline, head, **options)
     if json:
@@ -30,15 +34,13 @@ def regress(head: Head, baseline: Baselines = None, json: Json = False, **option
     raise Exit(0 if gate.passed else 1)
 
 
-@takes("Reading", "Judging", "Live pipeline", without=_ONE_PIPELINE)
-def diff(
-    head: Head,
-    baseline: Baselines = None,
-    metric: Annotated[str | None, Option(metavar="NAME", help="Look at this metric alone.")] = None,
-    limit: Annotated[int, Option(min=0, metavar="N", help="List at most N questions each way.")] = 20,
-    json: Json = False,
-    **options: Any,
-) -> None:
+@command("Reading", "Judging", "Live pipeline", without=_ONE_PIPELINE)
+@head_flag
+@baseline_flag
+@option("--metric", metavar="NAME", help="Look at this metric alone.")
+@option("--limit", type=IntRange(0), default=20, metavar="N", help="List at most N questions each way (20).")
+@json_flag
+def diff(head: str, baseline: tuple[str, ...], metric: str | None, limit: int, json: bool, **options: Any) -> None:
     """List the questions that got worse, and those that got better."""
     found = api.diff(baseline, head, metric=metric, **options)
     found.hurt, found.helped = found.hurt[:limit], found.helped[:limit]
@@ -48,14 +50,20 @@ def diff(
         terminal.show_diff(Screen(), found)
 
 
-@takes("Reading", "Rules", "Agents", "Replay", "Judging", "Live pipeline", "Reports", "Telemetry")
+@command("Reading", "Rules", "Agents", "Replay", "Judging", "Live pipeline", "Reports", "Telemetry")
+@head_flag
+@baseline_flag
+@option("--ask", metavar="TEXT", help="Your own question, for the supervisor.")
+@option("--trace", type=Path, metavar="FILE", help="Write the trace here, not under traces/.")
+@option("--no-trace", is_flag=True, help="Write no trace.")
+@json_flag
 def investigate(
-    head: Head,
-    baseline: Baselines = None,
-    ask: Annotated[str | None, Option(metavar="TEXT", help="Your own question, for the supervisor.")] = None,
-    trace: Annotated[Path | None, Option(metavar="FILE", help="Write the trace here, not under traces/.")] = None,
-    no_trace: Annotated[bool, Option("--no-trace", help="Write no trace.")] = False,
-    json: Json = False,
+    head: str,
+    baseline: tuple[str, ...],
+    ask: str | None,
+    trace: Path | None,
+    no_trace: bool,
+    json: bool,
     **options: Any,
 ) -> None:
     """Run the gate and, if it fails, say why. Exits as regress does."""

@@ -1,12 +1,12 @@
 """The command that makes a run."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
+from click import argument, option
 
 from ragwhy import api
-from ragwhy.cli.options import Json, takes
+from ragwhy.cli.options import command, json_flag
 from ragwhy.cli.output import notify, print_json
 from ragwhy.errors import RagwhyError
 from ragwhy.gate.results import FORMAT_VERSION
@@ -15,18 +15,16 @@ from ragwhy.settings import resolve
 from ragwhy.store import Store
 
 
-@takes("Reading", "Judging", "Live pipeline", "Telemetry", without=["shared_only"])
-def evaluate(
-    source: Annotated[str, Argument(metavar="SOURCE", help="A golden set to ask, or a file that has answers.")],
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the run here, as JSON.")] = None,
-    label: Annotated[str | None, Option(metavar="TEXT", help="A name for the run.")] = None,
-    commit: Annotated[str | None, Option(metavar="SHA", help="The commit to record, if not the checkout's.")] = None,
-    model: Annotated[str | None, Option(metavar="NAME", help="Stands for --judge-model.")] = None,
-    json: Json = False,
-    **options: Any,
-) -> None:
-    """Get answers from a file or a live pipeline, score them, and save the run."""
-    run = api.evaluate(source, output, label=label, commit=commit, model=model, **options)
+@command("Reading", "Judging", "Live pipeline", "Telemetry", without=["shared_only"])
+@argument("source")
+@option("--output", "-o", type=Path, metavar="FILE", help="Save the run here, as JSON.")
+@option("--label", metavar="TEXT", help="A name for the run.")
+@option("--commit", metavar="SHA", help="The commit to record, if not the checkout's.")
+@option("--model", metavar="NAME", help="Stands for --judge-model.")
+@json_flag
+def evaluate(source: str, output: Path | None, json: bool, **options: Any) -> None:
+    """Get answers, score them, and save the run. SOURCE is a golden set to ask, or a file that has answers."""
+    run = api.evaluate(source, output, **options)
     if json:
         about = {name: getattr(run, name) for name in ("label", "commit", "settings", "evaluators", "means")}
         print_json({"format_version": FORMAT_VERSION, "rows": len(run.rows), **about})

@@ -1,12 +1,12 @@
 """The commands that list stored runs, tag a baseline, and serve both to a browser."""
 
 import os
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
+from click import IntRange, argument, option
 
 from ragwhy import api
-from ragwhy.cli.options import Json, takes
+from ragwhy.cli.options import command, json_flag
 from ragwhy.cli.output import notify, print_json
 from ragwhy.errors import SettingsError
 from ragwhy.gate.results import FORMAT_VERSION
@@ -19,7 +19,9 @@ _HEADLINE = ("recall@5", "lexical_context_recall", "lexical_faithfulness", "lexi
 _EXTRA = ("starlette", "uvicorn", "python_multipart")
 
 
-def runs(json: Json = False) -> None:
+@command()
+@json_flag
+def runs(json: bool) -> None:
     """List the stored runs, newest first."""
     entries = Store(resolve({}).home).entries()
     if json:
@@ -44,12 +46,10 @@ def _cells(entry: Entry, metrics: list[str]) -> list[str]:
     ]
 
 
-@takes("Reading", without=("sample", "shared_only"))
-def baseline(
-    run: Annotated[str, Argument(metavar="RUN", help="A stored id or label, or a file to record first.")],
-    **options: Any,
-) -> None:
-    """Tag a run as the baseline of its golden set, to be used when --baseline is left out."""
+@command("Reading", without=("sample", "shared_only"))
+@argument("run")
+def baseline(run: str, **options: Any) -> None:
+    """Tag the baseline to use when --baseline is left out. RUN is a stored id or label, or a file to record first."""
     store = Store(resolve(options).home)
     if os.path.lexists(run):
         # The file's own answers are meant, even where the config names a pipeline or a judge.
@@ -59,13 +59,11 @@ def baseline(
     Screen().line(f"Run {entry.id}{label} is now the baseline for its {entry.questions} questions.")
 
 
-def serve(
-    host: Annotated[str, Option(metavar="ADDRESS", help="Any but loopback needs RAGWHY_API_KEY.")] = "127.0.0.1",
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 8000,
-    allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A further name that clients reach it by. Repeatable.")
-    ] = None,
-) -> None:
+@command()
+@option("--host", default="127.0.0.1", metavar="ADDRESS", help="Any but loopback needs RAGWHY_API_KEY (127.0.0.1).")
+@option("--port", type=IntRange(0, 65535), default=8000, metavar="N", help="0 picks a free one (8000).")
+@option("--allow-host", multiple=True, metavar="NAME", help="A further name that clients reach it by. Repeatable.")
+def serve(host: str, port: int, allow_host: tuple[str, ...]) -> None:
     """Browse, upload and compare runs in a browser."""
     try:
         from ragwhy import web
@@ -73,4 +71,4 @@ def serve(
         if (error.name or "").partition(".")[0] not in _EXTRA:
             raise
         raise SettingsError('The server is an extra. Install it with: pip install ".[serve]"') from None
-    web.serve(host, port, allow_host or [], resolve({}), lambda url: notify(f"Serving on {url} (Ctrl+C stops it)", ""))
+    web.serve(host, port, list(allow_host), resolve({}), lambda url: notify(f"Serving on {url} (Ctrl+C stops it)", ""))

@@ -1,24 +1,22 @@
-"""The flags that several commands share. Each one sets the setting of the same name."""
+"""The flags that several commands share. Each one in a group sets the setting of the same name."""
 
-import inspect
 from collections.abc import Callable, Collection
-from typing import Annotated, Any, TypeVar
+from itertools import groupby
+from typing import Any, get_args
 
-from typer import Option
+import click
+from click import option
 
-Command = TypeVar("Command", bound=Callable[..., None])
+baseline_flag = option(
+    "--baseline", multiple=True, metavar="RUN", help="The run to compare with, if not the tagged one. Repeatable."
+)
+head_flag = option(
+    "--head", required=True, metavar="RUN", help="The run under test: a file, a stored id or label, or module:callable."
+)
+json_flag = option("--json", is_flag=True, help="Print only JSON on standard output.")
 
-Baselines = Annotated[
-    list[str] | None,
-    Option("--baseline", metavar="RUN", help="The run to compare with, if not the tagged one. Repeatable."),
-]
-Head = Annotated[
-    str, Option("--head", metavar="RUN", help="The run under test: a file, a stored id or label, or module:callable.")
-]
-Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
-
-Flag = tuple[str, Any, str, str | None]  # setting, type, help, name of the value
-GROUPS: dict[str, list[Flag]] = {
+# Setting, type, help, name of the value.
+GROUPS: dict[str, list[tuple[str, Any, str, str | None]]] = {
     "Reading": [
         ("golden", str, "References and labels for runs that lack them.", "FILE"),
         ("map", list[str], "The column that holds a field, such as question=input_text.", "FIELD=COLUMN"),
@@ -82,19 +80,43 @@ GROUPS: dict[str, list[Flag]] = {
 }
 
 
-def takes(*groups: str, without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Give a command these groups' flags. It receives them in its `**options`, as None where not given."""
+class Shared(click.Option):
+    """A flag of a group. Its value is None where it is not given, so that the config's stands."""
 
-    def add_flags(command: Command) -> Command:
-        own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        shared = [_parameter(group, *flag) for group in groups for flag in GROUPS[group] if flag[0] not in without]
-        command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-        return command
+    def __init__(self, group: str, name: str, kind: Any, help: str, metavar: str | None) -> None:
+        item = get_args(kind)
+        super().__init__(
+            [f"--{name.replace('_', '-')}"],
+            type=item[0] if item else kind,
+            multiple=bool(item),
+            is_flag=kind is bool,
+            callback=_given,
+            help=help,
+            metavar=metavar,
+        )
+        self.group = group
 
-    return add_flags
+
+def _given(_context: click.Context, _flag: click.Parameter, value: Any) -> Any:
+    if value is False or value == ():
+        return None
+    return list(value) if isinstance(value, tuple) else value
 
 
-def _parameter(group: str, name: str, kind: Any, help: str, metavar: str | None) -> inspect.Parameter:
-    option = Option(f"--{name.replace('_', '-')}", help=help, metavar=metavar, rich_help_panel=group)
-    annotation: Any = Annotated[kind | None, option]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+class _Grouped(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        flags = [flag for flag in self.params if isinstance(flag, click.Option)]
+        for title, group in groupby(flags, lambda flag: flag.group if isinstance(flag, Shared) else "Options"):
+            with formatter.section(title):
+                formatter.write_dl([record for flag in group if (record := flag.get_help_record(ctx))])
+
+
+def command(*groups: str, without: Collection[str] = ()) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command that also takes these groups' flags, in its `**options`."""
+
+    def make(function: Callable[..., None]) -> click.Command:
+        made = click.command(cls=_Grouped)(function)
+        made.params += [Shared(group, *flag) for group in groups for flag in GROUPS[group] if flag[0] not in without]
+        return made
+
+    return make

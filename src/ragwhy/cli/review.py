@@ -1,11 +1,11 @@
 """The command that reviews a saved investigation."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
+from click import argument, option
 
-from ragwhy.cli.options import Json, takes
+from ragwhy.cli.options import command, json_flag
 from ragwhy.cli.output import print_json
 from ragwhy.investigator import Trace
 from ragwhy.reports import trace_tree
@@ -13,14 +13,12 @@ from ragwhy.reports.files import write_reports
 from ragwhy.reports.screen import Screen
 
 
-@takes("Reports")
-def trace(
-    file: Annotated[Path, Argument(metavar="FILE", help="A trace that investigate wrote.")],
-    step: Annotated[int | None, Option(metavar="N", help="Open this step in full.")] = None,
-    json: Json = False,
-    **options: Any,
-) -> None:
-    """Review a saved investigation."""
+@command("Reports")
+@argument("file", type=Path)
+@option("--step", type=int, metavar="N", help="Open this step in full.")
+@json_flag
+def trace(file: Path, step: int | None, json: bool, **options: Any) -> None:
+    """Review a saved investigation. FILE is a trace that investigate wrote."""
     saved = Trace.load(file)
     write_reports(saved, options["report"] or [], bool(options["hide_text"]))
     if json:

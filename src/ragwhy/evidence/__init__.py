@@ -1,8 +1,8 @@
-"""Measures what changed between two runs, and which of those changes account for the harm."""
+"""Measures what changed between two runs, and which of those changes account for the harm.
 
-from ragwhy.evidence.attribution import attribute
-from ragwhy.evidence.case import Case
+Only the results are exported here, so that the gate does not pay for importing the probes.
+"""
+
 from ragwhy.evidence.results import Cause, Change, Confidence, Evidence, Example, Kind
-from ragwhy.evidence.stages import first_wrong
 
-__all__ = ["Case", "Cause", "Change", "Confidence", "Evidence", "Example", "Kind", "attribute", "first_wrong"]
+__all__ = ["Cause", "Change", "Confidence", "Evidence", "Example", "Kind"]

@@ -9,7 +9,7 @@ from pydantic_ai.models import Model
 
 from ragwhy.budget import Budget, BudgetSpent
 from ragwhy.errors import RagwhyError
-from ragwhy.evidence import Case
+from ragwhy.evidence.case import Case
 from ragwhy.evidence.results import Opinion
 from ragwhy.investigator import merge, views
 from ragwhy.investigator.grounding import Diagnosis, Said, Shown, Statement

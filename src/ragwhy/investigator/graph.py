@@ -15,7 +15,8 @@ from langgraph.types import Send
 from langsmith import tracing_context
 
 from ragwhy.concurrency import run_to_end
-from ragwhy.evidence import Case, attribute
+from ragwhy.evidence.attribution import attribute
+from ragwhy.evidence.case import Case
 from ragwhy.investigator.replay import Bench, run_experiments
 from ragwhy.investigator.results import Investigation
 from ragwhy.metrics import Stage

@@ -6,8 +6,8 @@ from typing import TypeVar
 import regex
 from pydantic import BaseModel, Field
 
-from ragwhy.evidence import Case, Kind
-from ragwhy.evidence.case import Pair
+from ragwhy.evidence import Kind
+from ragwhy.evidence.case import Case, Pair
 from ragwhy.text import clip, fold, sentences, squash
 
 _FIGURE = regex.compile(r"\d+(?:[.,]\d+)*")

@@ -2,7 +2,8 @@
 
 from msgspec import structs
 
-from ragwhy.evidence import Case, Cause, Example, Kind
+from ragwhy.evidence import Cause, Example, Kind
+from ragwhy.evidence.case import Case
 from ragwhy.evidence.probes import PROBES
 from ragwhy.evidence.results import Opinion, Rival
 from ragwhy.investigator.grounding import Diagnosis

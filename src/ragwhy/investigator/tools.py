@@ -10,8 +10,7 @@ from pydantic_ai import ModelRetry, RunContext
 from pydantic_ai.toolsets import FunctionToolset, ToolsetTool, WrapperToolset
 
 from ragwhy.budget import Budget
-from ragwhy.evidence import Case
-from ragwhy.evidence.case import Pair, strength
+from ragwhy.evidence.case import Case, Pair, strength
 from ragwhy.evidence.probes import PROBES
 from ragwhy.gate import Gate
 from ragwhy.investigator import views

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from ragwhy.evidence import Case, Cause
-from ragwhy.evidence.case import Pair
+from ragwhy.evidence import Cause
+from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.flow import fate
 from ragwhy.gate import MetricChange
 from ragwhy.investigator.results import Investigation

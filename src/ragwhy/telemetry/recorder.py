@@ -24,7 +24,7 @@ class Recorder:
     def __init__(self) -> None:
         self._spans = InMemorySpanExporter()
         self._metrics = InMemoryMetricReader()
-        self._logs = InMemoryLogRecordExporter()  # type: ignore[no-untyped-call]
+        self._logs = InMemoryLogRecordExporter()  # type: ignore[no-untyped-call, unused-ignore]
         environment = os.getenv("LOGFIRE_ENVIRONMENT")
         propagator = propagate.get_global_textmap()
         with hidden("LOGFIRE_", "OTEL_EXPORTER_"):

@@ -6,8 +6,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ragwhy.errors import TargetError
-from ragwhy.evidence import Case
-from ragwhy.evidence.case import MATERIAL, Pair
+from ragwhy.evidence.case import MATERIAL, Case, Pair
 from ragwhy.metrics import Stage, score
 from ragwhy.run import Row
 from ragwhy.secrets import public
