@@ -2,6 +2,10 @@
 
 import logging
 import time
+from collections.abc import Iterable, Iterator, Sized
+from typing import TypeVar
+
+T = TypeVar("T")
 
 log = logging.getLogger("ragwhy")
 log.addHandler(logging.NullHandler())
@@ -12,12 +16,20 @@ _INTERVAL = 2.0  # seconds between reports
 class Progress:
     """Counts finished work, and reports only if it is taking a while."""
 
-    def __init__(self, doing: str, total: int) -> None:
+    reported = time.monotonic()  # shared, since a row of short steps is a long wait too
+
+    def __init__(self, doing: str, total: int | None = None) -> None:
         self.doing, self.total, self.done = doing, total, 0
-        self._reported = time.monotonic()
 
     def advance(self, count: int = 1) -> None:
         self.done += count
-        if time.monotonic() - self._reported >= _INTERVAL:
-            self._reported = time.monotonic()
-            log.info(f"{self.doing}: {self.done:,} of {self.total:,}")
+        if time.monotonic() - Progress.reported >= _INTERVAL:
+            Progress.reported = time.monotonic()
+            log.info(f"{self.doing}: {self.done:,}{f' of {self.total:,}' if self.total else ''}")
+
+
+def tracked(doing: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:
+    progress = Progress(doing, len(items) if isinstance(items, Sized) else total)
+    for item in items:
+        yield item
+        progress.advance()

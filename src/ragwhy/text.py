@@ -10,6 +10,8 @@ from itertools import chain
 
 import regex
 
+from ragwhy.progress import tracked
+
 Terms = frozenset[str]
 
 _IDEOGRAPH = r"[\p{Han}\p{Hiragana}\p{Katakana}ー]"
@@ -76,7 +78,7 @@ class _Tokens(dict[str, list[str]]):
             for script, size in _GRAMS:
                 for stretch in script.findall(text):
                     found += [stretch[i : i + size] for i in range(max(1, len(stretch) - size + 1))]
-        if len(token) < 32:
+        if len(token) < 32 and len(found) < 8:
             if len(self) > 300_000:
                 self.clear()
             self[token] = found
@@ -97,8 +99,9 @@ def without(wanted: Terms, texts: Iterable[str]) -> Terms:
         # Text without spaces has a term for every character. Searching it for the few wanted is far cheaper.
         folded = _searchable(text)
         found = [term for term in wanted if term in folded]
-        stems = [term for term in found if not _gram_size(term[0])]
-        wanted = wanted.difference(found).union(set(stems) - terms(_UNSPACED_RUN.sub(" ", folded)) if stems else ())
+        wanted = wanted.difference(found)
+        if found and not _UNSPACED_RUN.fullmatch("".join(found)):  # a stem or a number may be part of a longer one
+            wanted |= {term for term in found if not _gram_size(term[0])} - terms(_UNSPACED_RUN.sub(" ", folded))
     return wanted
 
 
@@ -118,7 +121,8 @@ class Rarity(dict[str, float]):
     def __init__(self, texts: Iterable[str]) -> None:
         distinct = set(texts)
         self._texts = len(distinct) + 1
-        self._counts = Counter(chain.from_iterable(map(terms, distinct)))
+        self._counts = Counter(chain.from_iterable(map(terms, tracked("Weighing the questions' words", distinct))))
+        self.whole = lru_cache(maxsize=16)(self.total)  # a question's terms are asked for several times in a row
 
     def __missing__(self, term: str) -> float:
         rarity = math.log(self._texts / (self._counts[term] + 0.5)) / math.log(self._texts / 0.5)
@@ -131,10 +135,12 @@ class Rarity(dict[str, float]):
 
     def share(self, wanted: Terms, texts: Iterable[str]) -> float:
         """How much of the wanted terms' weight the texts hold; NaN when nothing is wanted."""
-        if not wanted:
-            return math.nan
-        lacking = without(wanted, texts)
-        return 1 - self.total(lacking) / self.total(wanted) if lacking else 1.0
+        return self.share_but(wanted, without(wanted, texts))
+
+    def share_but(self, wanted: Terms, lacking: Terms) -> float:
+        if not lacking:
+            return 1.0 if wanted else math.nan
+        return 1 - self.total(lacking) / self.whole(wanted)
 
 
 def _size(term: str) -> float:

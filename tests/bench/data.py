@@ -2,8 +2,10 @@
 
 import json
 import random
-from itertools import accumulate
+from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 VOCABULARY = 20_000
 
@@ -17,15 +19,17 @@ class Writer:
             rng.choice([1, 2, 2, 3]) if chinese else min(2 + n // 25, rng.randint(4, 10)) for n in range(VOCABULARY)
         )
         words = ["".join(rng.choices(letters, k=size)) for size in sizes]
-        self.stream = rng.choices(words, cum_weights=list(accumulate(1 / n for n in range(1, VOCABULARY + 1))), k=10**6)
+        self.stream = self._draw(np.array(words, dtype=object))
         self.space, self.stop = ("", "。") if chinese else (" ", ". ")
 
-    def words(self, count):
-        start = self.rng.randrange(len(self.stream) - count)
-        return self.stream[start : start + count]
+    @staticmethod
+    def _draw(words):
+        rng, weights = np.random.default_rng(0), 1 / np.arange(1, len(words) + 1)
+        while True:
+            yield from rng.choice(words, 100_000, p=weights / weights.sum())
 
     def sentence(self, count=16):
-        return self.space.join(self.words(count)).capitalize() + self.stop
+        return self.space.join(islice(self.stream, count)).capitalize() + self.stop
 
     def passage(self, length):
         sentences = [self.sentence()]

@@ -1,5 +1,6 @@
 """Wires the commands together, and keeps exit codes honest: only a verdict exits 1."""
 
+import time
 import traceback
 from typing import Any
 
@@ -8,7 +9,7 @@ import click
 from ragwhy.cli import compare, evaluate, history, review
 from ragwhy.cli.output import Notices, notify
 from ragwhy.errors import RagwhyError
-from ragwhy.progress import log
+from ragwhy.progress import Progress, log
 from ragwhy.secrets import redact
 from ragwhy.tracing import describe
 
@@ -41,6 +42,7 @@ def app() -> None:
     """A regression gate for RAG pipelines that says why it failed."""
     log.handlers, log.propagate = [Notices()], False
     log.setLevel("INFO")
+    Progress.reported = time.monotonic()
 
 
 for _command in (compare.investigate, compare.regress, compare.diff, review.trace):

@@ -10,7 +10,9 @@ from ragwhy.evidence.probes import PROBES, RESIDUAL, Probe
 from ragwhy.evidence.results import Cause, Change, Confidence, Evidence, Rival
 from ragwhy.evidence.stages import first_wrong
 from ragwhy.gate import Mover
+from ragwhy.memory import collector_paused
 from ragwhy.metrics import Stage
+from ragwhy.progress import tracked
 from ragwhy.tracing import step
 
 EXAMPLES = 3
@@ -18,11 +20,13 @@ SECOND_CAUSE = 3.0  # the strength that a stage's second cause needs
 DOUBT = 1.5  # from this strength, a finding that is not named still bars high confidence
 
 
+@collector_paused()
 def attribute(case: Case, hurt: Sequence[Mover]) -> Evidence:
     weighed: list[Harm] = []
     named: list[Harm] = []
     for stage, probes in PROBES.items():
-        findings = [finding for kind, probe in probes.items() if (finding := _traced(case, kind, probe))]
+        each = tracked(f"Running the {stage} probes", probes.items())
+        findings = [finding for kind, probe in each if (finding := _traced(case, kind, probe))]
         harms = _weigh_in_turn(
             case, stage, findings, any(h.finding.signature != "faint" or h.stage == "retrieval" for h in named)
         )

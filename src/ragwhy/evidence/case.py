@@ -16,6 +16,7 @@ from ragwhy.metrics import Metric, Scored, lexical, score
 from ragwhy.metrics.boilerplate import Reading
 from ragwhy.metrics.defects import Defect
 from ragwhy.metrics.health import ERRORS, LATENCY, RETRIEVED
+from ragwhy.progress import tracked
 from ragwhy.run import Row
 from ragwhy.text import Terms, clip, squash, terms, without
 
@@ -100,7 +101,9 @@ class Case:
             return {}
         twins: dict[str, Twin] = {}
         searched, pairs = set(self.old_pool), self.worst_first
-        for start in range(0, len(pairs), BATCH):
+        if len(pairs) > BATCH:
+            pairs = [pair for pair in pairs if not searched.issuperset(pair.new)]
+        for start in tracked(f"Matching passages, in batches of {BATCH} lists", range(0, len(pairs), BATCH)):
             twins |= find_twins(
                 [(pair.old, pair.new) for pair in pairs[start : start + BATCH]], searched, self.new_pool
             )

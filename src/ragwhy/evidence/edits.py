@@ -55,7 +55,7 @@ def _compare(old: str, new: str) -> Edit | None:
         return Edit("edited", swaps=[(was, now) for was, now in numbers if was != now])
     if before and after and (after in before or before in after):
         return _same_letters(old, new)
-    if len(before) > ANCHOR and sorted(before) == sorted(after):
+    if len(before) == len(after) > ANCHOR and sorted(before) == sorted(after):
         return Edit("damaged", "words or lines out of order")
     gaps = _gaps(before, after)
     if gaps is None:

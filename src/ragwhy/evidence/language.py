@@ -64,7 +64,7 @@ def find_switches(case: Case) -> dict[Pair, tuple[bool, bool]]:
 def _is_foreign(language: Language, pair: Pair, side: int) -> bool:
     reading, row = pair.said[side], (pair.before, pair.after)[side]
     text, other = reading.body, pair.said[1 - side].body
-    if pair.defects[side] not in (None, "cut off") or len(terms(text)) < 3:
+    if reading.grounded or pair.defects[side] not in (None, "cut off") or len(terms(text)) < 3:
         return False
     if row.contexts is not None and len(without(terms(text), row.contexts)) < 0.3 * len(terms(text)):
         return False  # it is in the language of its passages

@@ -17,6 +17,7 @@ _TAG = regex.compile(r"</?[a-zA-Z][^<>]{0,200}>")
 _BEYOND_ONE_BYTE = regex.compile(r"[\u0e00-\u0fff\u3000-\ud7ff]{6}")  # none of those encodings yields these scripts
 _RARE = regex.compile(r"[\u0180-\u036f\u0460-\u052f\u0700-\u07ff\p{Cn}]")
 _NOT_LETTERS = regex.compile(r"[^\p{L}\p{N}]+")
+_NO_ASCII_SIGNS = dict.fromkeys(code for code in range(128) if not chr(code).isalnum())
 
 
 def repair(text: str) -> tuple[str, str | None]:
@@ -46,7 +47,8 @@ def repair(text: str) -> tuple[str, str | None]:
 @lru_cache(maxsize=8192)
 def skeleton(text: str) -> str:
     """Only the bare letters and digits, which survive most damage."""
-    return _NOT_LETTERS.sub("", unicodedata.normalize("NFD", fold(repair(text)[0])))
+    text = unicodedata.normalize("NFD", fold(repair(text)[0]))
+    return text.translate(_NO_ASCII_SIGNS) if text.isascii() else _NOT_LETTERS.sub("", text)
 
 
 def _is_plausible(text: str) -> bool:

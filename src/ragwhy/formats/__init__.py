@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
+from threading import Thread
 
 from msgspec import structs
 
@@ -12,6 +13,7 @@ from ragwhy.formats import beir, delimited, json_rows, saved, trec, xlsx
 from ragwhy.formats.columns import Columns
 from ragwhy.formats.rows import build_rows
 from ragwhy.formats.source import Document, Source
+from ragwhy.memory import collector_paused
 from ragwhy.run import Run
 
 __all__ = ["load"]
@@ -27,19 +29,22 @@ READERS: dict[str, Reader] = {
 }
 
 
+@collector_paused()
 def load(path: str | os.PathLike[str], columns: Mapping[str, str] | None = None) -> Run:
     """Read a run or a golden set. `columns` maps a field to the column that holds it, as `--map` does."""
     names = Columns(columns or {})
     source = Source.read(os.fspath(path))
-    digest = hashlib.sha256(source.data).hexdigest()
+    digest = hashlib.sha256()
+    hashing = Thread(target=digest.update, args=[source.data])  # hashlib lets the reader run meanwhile
+    hashing.start()
     try:
-        if run := saved.decode(source.path, source.data):
-            return structs.replace(run, source=source.path, sha256=digest)
-        document = beir.regroup(source.path, _reader_for(source)(source, names))
-        rows = build_rows(source.path, document, names)
+        if not (run := saved.decode(source.path, source.data)):
+            document = beir.regroup(source.path, _reader_for(source)(source, names))
+            run = Run(build_rows(source.path, document, names), **document.about)
     except RecursionError:
         raise InputError(f"{source.path}: lists or objects are nested too deep") from None
-    return Run(rows, source=source.path, sha256=digest, **document.about)
+    hashing.join()
+    return structs.replace(run, source=source.path, sha256=digest.hexdigest())
 
 
 def _reader_for(source: Source) -> Reader:

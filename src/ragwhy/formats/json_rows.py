@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from itertools import chain, islice
 from typing import Any
 
@@ -11,7 +12,7 @@ import msgspec
 from ragwhy.errors import InputError
 from ragwhy.formats import frames, means, tools
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.source import Document, Record, Source, check_row_count
+from ragwhy.formats.source import MAX_ROWS, Document, Record, Source, check_row_count
 
 _VALUE_START = re.compile(r"[^\s\ufeff]")  # files joined by `cat` keep their byte order marks
 _decode_line = msgspec.json.Decoder().decode
@@ -26,7 +27,8 @@ class _About(msgspec.Struct):
 
 
 def read(source: Source, columns: Columns) -> Document:
-    check_row_count(source.path, source.text.count("\n{"))  # before the slow work
+    if source.data.count(b"\n") > MAX_ROWS:  # before the slow work
+        check_row_count(source.path, source.data.count(b"\n{"))
     values = _values(source)
     first = list(islice(values, 2))
     whole = _whole_file(source, first[0][1], columns) if len(first) == 1 else None
@@ -62,7 +64,21 @@ def _wrapped_rows(value: dict[str, Any], columns: Columns) -> list[Any] | None:
 
 
 def _values(source: Source) -> Iterator[tuple[str, Any]]:
-    """Each top-level value, however it is spread over lines."""
+    """Each top-level value. While each line holds one, the file need not be turned into text."""
+    done = 0
+    for number, line in enumerate(BytesIO(source.data), 1):
+        if (value := _whole_line(line)) is not None:
+            done += 1
+            yield f"line {number}", value
+        elif not line.isspace():
+            break
+    else:
+        if done:
+            return
+    yield from islice(_spread_values(source), done, None)
+
+
+def _spread_values(source: Source) -> Iterator[tuple[str, Any]]:
     text = source.text
     line, counted, end, line_end = 1, 0, 0, -1
     while found := _VALUE_START.search(text, end):
@@ -78,7 +94,7 @@ def _values(source: Source) -> Iterator[tuple[str, Any]]:
         yield f"line {line}", value
 
 
-def _whole_line(line: str) -> Any:
+def _whole_line(line: str | bytes) -> Any:
     try:
         return _decode_line(line)
     except (ValueError, msgspec.DecodeError, RecursionError):

@@ -9,6 +9,7 @@ from ragwhy.formats.fields import PROSE, Fields, Store
 from ragwhy.formats.scalars import is_blank, is_gap
 from ragwhy.formats.scores import ScoreColumn
 from ragwhy.formats.source import Document, check_row_count
+from ragwhy.progress import tracked
 from ragwhy.run import Row
 
 _SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "average", "avg", "mean", "overall"}
@@ -23,7 +24,7 @@ class _Plan(NamedTuple):
 
 def build_rows(path: str, document: Document, columns: Columns) -> list[Row]:
     builder = _Builder(path, columns, document.decimal_comma)
-    for count, (where, record) in enumerate(document.records, 1):
+    for count, (where, record) in enumerate(tracked(f"Reading the rows of {path}", document.records), 1):
         check_row_count(path, count)
         builder.add(where, record)
     return [] if not builder.rows and document.about.get("means") else builder.finish()

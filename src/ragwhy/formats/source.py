@@ -62,7 +62,7 @@ class Source:
             raise self.error(1, advice)
         if not text or text.isspace():
             raise InputError(f"{self.path}: the file is empty")
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def lines(self) -> Iterator[str]:
         return (found[0] for found in _LINE.finditer(self.text))

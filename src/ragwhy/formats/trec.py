@@ -16,7 +16,7 @@ _SHAPES = {_RESULT: "topic Q0 document rank score tag", _JUDGMENT: "topic 0 docu
 
 
 def recognises(source: Source) -> bool:
-    return _shape(source) is not None
+    return not source.data.startswith(b'{"') and _shape(source) is not None
 
 
 def read(source: Source, columns: Columns) -> Document:

@@ -1,10 +1,8 @@
 """Two runs, scored and laid side by side, one value for each question and metric."""
 
-import gc
 import re
 import shlex
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -15,7 +13,8 @@ from ragwhy.gate import pairing
 from ragwhy.gate.limits import configure
 from ragwhy.gate.reindex import with_baseline_ids
 from ragwhy.gate.statistics import Array
-from ragwhy.metrics import Metric, Scored, golden_rarity, score
+from ragwhy.memory import collector_paused
+from ragwhy.metrics import Metric, Scored, golden_rarity, score_together
 from ragwhy.run import Row, Run
 from ragwhy.settings import Settings
 from ragwhy.text import Rarity
@@ -69,18 +68,6 @@ class Comparison(Struct):
         return notes
 
 
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Scoring makes millions of small objects and no cycles, and the collector would walk them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 @collector_paused()
 def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparison:
     given, head = head, with_baseline_ids(baselines[0], head)
@@ -107,11 +94,12 @@ def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparis
     # Sorted, so that the order of the rows cannot change a resampled figure.
     position = {key: i for i, key in enumerate(sorted(shared))}
     rarity = golden_rarity(baselines[0].rows)
-    sides = []
-    for run, found in zip(runs, keys, strict=True):
-        order = sorted((position[key], i) for i, key in enumerate(found) if key in position)
-        scored = score([run.rows[i] for _, i in order], rarity, settings.k)
-        sides.append(Side(run, scored, np.array([question for question, _ in order], dtype=np.intp)))
+    orders = [sorted((position[key], i) for i, key in enumerate(found) if key in position) for found in keys]
+    rows = [[run.rows[i] for _, i in order] for run, order in zip(runs, orders, strict=True)]
+    sides = [
+        Side(run, scored, np.array([question for question, _ in order], dtype=np.intp))
+        for run, scored, order in zip(runs, score_together(rows, rarity, settings.k), orders, strict=True)
+    ]
     metrics = configure({name: metric for side in sides for name, metric in side.scored.metrics.items()}, settings)
     return Comparison(
         baselines=sides[:-1],

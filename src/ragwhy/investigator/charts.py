@@ -90,8 +90,8 @@ def _versions(case: Case) -> Chart:
 
 
 def _documents(case: Case, gone: bool) -> Chart:
-    old = Counter(case.name(passage) for pair in case.working for passage in pair.old)
-    new = Counter(case.name(passage) for pair in case.working for passage in pair.new)
+    old = Counter(case.documents.get(passage, passage) for pair in case.working for passage in pair.old)
+    new = Counter(case.documents.get(passage, passage) for pair in case.working for passage in pair.new)
     names = (old - new if gone else new - old).most_common(BARS)
     title = f"Times retrieved: the documents that {'fell' if gone else 'rose'} most"
     return Chart(title, [(clip(name, 60), old[name], new[name]) for name, _ in names])

@@ -8,14 +8,14 @@ from itertools import chain, compress
 from ragwhy.metrics.boilerplate import Habits, Reading, Sentence, is_aside, is_lead_in
 from ragwhy.metrics.citations import strip_citations
 from ragwhy.metrics.refusal_cues import cue
+from ragwhy.progress import tracked
 from ragwhy.run import Row
 from ragwhy.text import Rarity, fold, sentences, terms, without
 
 
-def read_answers(rows: Sequence[Row], rarity: Rarity) -> list[Reading]:
-    split = [_split(row) for row in rows]
+def read_answers(rows: Sequence[Row], split: list[list[Sentence]], rarity: Rarity) -> list[Reading]:
     habits = Habits(rows, split)
-    readings = [habits.read(row, parts) for row, parts in zip(rows, split, strict=True)]
+    readings = list(map(habits.read, tracked("Reading the answers", rows), split))
     stock = [habits.stock_in(parts) for parts in split]
     bare = [bool(words) and _says_nothing(rows[i], readings[i], rarity) for i, words in enumerate(stock)]
     # Stock words that also accompany real answers are pleasantries. The others are how this run declines.
@@ -32,7 +32,7 @@ def read_answers(rows: Sequence[Row], rarity: Rarity) -> list[Reading]:
     return readings
 
 
-def _split(row: Row) -> list[Sentence]:
+def split_answer(row: Row) -> list[Sentence]:
     if not row.answer or row.error:
         return []
     given = [row.question, *(row.contexts or ()), *(row.context_ids or ())]

@@ -23,6 +23,7 @@ class Reading(Struct):
     body: str = ""  # the answer without its stock sentences
     refused: bool = False
     signed_off: bool = False  # ends in boilerplate, so it was not cut short
+    grounded: bool = False  # has no term of its own
 
     @property
     def terms(self) -> Terms:
@@ -87,7 +88,10 @@ class Habits:
         closing = any(part.terms in self.sentences for part in parts[-1:]) and not is_lead_in(row)
         signed_off = closing or listed < len(parts)
         return Reading(
-            [claim for claim in claims if claim.terms], " ".join(part.text for part in kept), signed_off=signed_off
+            [claim for claim in claims if claim.terms],
+            " ".join([part.text for part in kept]),
+            signed_off=signed_off,
+            grounded=row.contexts is not None and not any(part.loose for part in parts),
         )
 
     def _without_stock(self, row: Row, part: Sentence) -> Sentence:

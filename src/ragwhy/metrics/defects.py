@@ -10,6 +10,7 @@ import regex
 
 from ragwhy.metrics.boilerplate import Reading
 from ragwhy.metrics.citations import strip_citations
+from ragwhy.progress import tracked
 from ragwhy.run import Row
 from ragwhy.text import LETTER, STOPS, UNSPACED, Rarity, sentences, squash, terms, words
 
@@ -38,7 +39,8 @@ _SHORTEST_CUT = 5  # words; a shorter answer is a bare phrase and needs no full 
 
 
 def find_defects(rows: Sequence[Row], readings: Sequence[Reading], rarity: Rarity) -> list[Defect | None]:
-    defects = [None if row.answer is None or row.error else _malformed(row, row.answer.strip()) for row in rows]
+    checked = tracked("Checking the answers' form", rows)
+    defects = [None if row.answer is None or row.error else _malformed(row, row.answer.strip()) for row in checked]
     endings = {
         i: _ending(row, row.answer)
         for i, (row, reading) in enumerate(zip(rows, readings, strict=True))

@@ -1,8 +1,12 @@
 """Keyless metrics from the overlap of terms, weighted by rarity. Overlap cannot see negation."""
 
 import math
+from functools import lru_cache
+
+from msgspec import Struct
 
 from ragwhy.metrics.boilerplate import Reading, Sentence
+from ragwhy.metrics.citations import strip_citations
 from ragwhy.metrics.metric import Metric
 from ragwhy.run import Row
 from ragwhy.text import Rarity, Terms, terms
@@ -20,8 +24,12 @@ PARAPHRASE = 0.5  # a claim that shares this much with its passages is theirs, i
 
 def expected_terms(row: Row) -> Terms:
     """What the reference says beyond the question."""
-    reference = terms(row.reference or "")
-    return reference - terms(row.question) or reference
+    return _beyond(row.reference or "", row.question)
+
+
+@lru_cache(maxsize=16)
+def _beyond(reference: str, question: str) -> Terms:
+    return terms(reference) - terms(question) or terms(reference)
 
 
 def evidence_terms(row: Row) -> Terms:
@@ -43,9 +51,9 @@ def support(claim: Sentence, rarity: Rarity) -> float:
     """How far the passages bear a claim out, from 0 to 1."""
     if not claim.loose:
         return 1.0
-    overlap = 1 - rarity.total(claim.loose) / rarity.total(claim.terms)
-    stands = min(1.0, overlap / PARAPHRASE) ** 2 * (0.5 if any(map(str.isdigit, claim.loose)) else 1)
-    return 0.75 * stands + 0.25 * overlap
+    held = 1 - rarity.total(claim.loose) / rarity.total(claim.terms)
+    stands = min(1.0, held / PARAPHRASE) ** 2 * (0.5 if any(map(str.isdigit, claim.loose)) else 1)
+    return 0.75 * stands + 0.25 * held
 
 
 def faithfulness(row: Row, reading: Reading, rarity: Rarity) -> float:
@@ -57,15 +65,31 @@ def faithfulness(row: Row, reading: Reading, rarity: Rarity) -> float:
     return sum(size * support(claim, rarity) for size, claim in zip(sizes, reading.claims, strict=True)) / sum(sizes)
 
 
-def relevancy(row: Row, rarity: Rarity) -> float:
-    return rarity.share(terms(row.question), [row.answer or ""])
+class Overlap(Struct, gc=False):
+    """What an answer shares with its question and reference, before the run's boilerplate is known."""
+
+    relevancy: float
+    expected: Terms
+    wanted: float  # the weight of the expected terms
+    shared: float  # and of those that the answer has
+
+    @property
+    def recalled(self) -> float:
+        return self.shared / self.wanted if self.expected else math.nan
 
 
-def correctness(row: Row, reading: Reading, rarity: Rarity) -> float:
-    expected = expected_terms(row)
-    if not expected:
+def overlap(row: Row, parts: list[Sentence], rarity: Rarity) -> Overlap:
+    answer, asked, expected = row.answer or "", terms(row.question), expected_terms(row)
+    said = frozenset().union(*[part.terms for part in parts]) if strip_citations(answer) == answer else terms(answer)
+    wanted = rarity.whole(expected)
+    shared = wanted if expected <= said else rarity.total(expected & said)
+    return Overlap(rarity.share_but(asked, asked - said), expected, wanted, shared)
+
+
+def correctness(found: Overlap, reading: Reading, rarity: Rarity) -> float:
+    if not found.expected:
         return math.nan
     # What an answer adds from its question or its passages is not wrong, only more.
-    said = (expected & terms(row.answer or "")).union(*(claim.loose for claim in reading.claims))
-    shared = rarity.total(said & expected)
-    return (1 + RECALL_WEIGHT) * shared / (RECALL_WEIGHT * rarity.total(expected) + rarity.total(said))
+    loose = [claim.loose for claim in reading.claims if claim.loose]
+    said = found.shared + (rarity.total(frozenset().union(*loose) - found.expected) if loose else 0)
+    return (1 + RECALL_WEIGHT) * found.shared / (RECALL_WEIGHT * found.wanted + said)

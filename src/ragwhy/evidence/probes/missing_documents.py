@@ -28,8 +28,8 @@ def probe(case: Case) -> Finding | None:
     present = {case.documents.get(passage) for passage in flow.surviving}
     names = sorted({case.documents[p] for p in dropped if p in gone and p in case.documents} - present)
     known = {case.documents[passage] for passage in case.old_pool if passage in case.documents}
-    if names:
-        gone = {passage for passage in gone if case.documents.get(passage) in set(names)}
+    if missing := set(names):
+        gone = {passage for passage in gone if case.documents.get(passage) in missing}
     times = Counter(passage for pair in case.working for passage in pair.old)
     what = f"{len(names)} of {count(len(known), 'document')}" if names else f"{len(gone)} of {len(times)} passages"
     place = _common_start(names, present)

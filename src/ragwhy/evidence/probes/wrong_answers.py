@@ -7,17 +7,14 @@ import numpy as np
 from ragwhy.evidence.case import MATERIAL, Case, Pair, strength
 from ragwhy.evidence.finding import Finding, answers, count
 from ragwhy.evidence.results import Rival
-from ragwhy.metrics import lexical
 
 
 def recall_losses(case: Case) -> list[float]:
     """How much of the reference each answer has lost. Whatever else it says is no part of being wrong."""
     losses = [math.nan] * len(case.pairs)
     for pair in case.answered:
-        expected = lexical.expected_terms(pair.before)
-        if expected and pair.before.answer != pair.after.answer:
-            was, now = (case.rarity.share(expected, [row.answer or ""]) for row in (pair.before, pair.after))
-            losses[pair.index] = was - now
+        if pair.before.answer != pair.after.answer:
+            losses[pair.index] = case.baseline.recalled[pair.baseline_index] - case.head.recalled[pair.index]
     return losses
 
 
