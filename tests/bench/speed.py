@@ -71,13 +71,16 @@ def write(*shape):
         pool.submit(write_runs, Path(), *shape).result()
 
 
-def main(venv, sizes):
+def compile_bytecode(*others):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(Path("bytecode").absolute())
     write(PEER_CAP)
-    for _, *sides in jobs(venv, PEER_CAP):  # compiles the bytecode
-        for side in sides:
-            timed(side)
+    timed([[sys.executable, "-m", "ragwhy", "investigate", *both(".jsonl"), "--report", "page.html"], *others])
+
+
+def main(venv, sizes):
+    peer = [venv / "bin/rag-eval"]
+    compile_bytecode(*scoring(peer, ".peer.json"), [*peer, "investigate", *both(".peer.json"), "--model", "test"])
     for rows, language, distinct in product(sizes, ("en", "zh"), (False, True)):
         write(rows, language, distinct)
         print(f"{rows:,} rows, {language}, {'distinct' if distinct else 'repeated'} passages")

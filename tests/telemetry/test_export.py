@@ -4,7 +4,7 @@ import os
 import socket
 
 import pytest
-from opentelemetry import _logs, metrics, propagate, trace
+from opentelemetry import logs, metrics, propagate, trace
 
 import ragwhy
 from ragwhy.telemetry import delivery, export
@@ -179,7 +179,7 @@ def test_settings_that_prevent_the_export_are_a_notice(receiver, monkeypatch, na
 
 def test_global_providers_and_the_environment_stay_as_they_were(receiver, found):
     def state():
-        providers = trace.get_tracer_provider(), metrics.get_meter_provider(), _logs.get_logger_provider()
+        providers = trace.get_tracer_provider(), metrics.get_meter_provider(), logs.get_logger_provider()
         return providers, propagate.get_global_textmap(), dict(os.environ)
 
     before = state()

@@ -51,10 +51,11 @@ def of_outcome(outcome: Outcome, content: bool) -> Attributes:
         found["ragwhy.cause"] = causes[0].kind
         found["ragwhy.confidence"] = causes[0].confidence
         found["ragwhy.causes"] = [cause.kind for cause in causes]
-    for score in outcome.scores:
+    found |= _of_content(outcome.texts if content else {}, {})
+    for score in outcome.scores:  # last, since a span keeps its first 128 attributes
         parts = {**score.figures, "status": score.status}
         found |= {f"ragwhy.metric.{score.name}.{part}": value for part, value in parts.items()}
-    return _sendable(found) | _of_content(outcome.texts if content else {}, {})
+    return _sendable(found)
 
 
 def of_evaluation(score: Score, commit: str | None) -> Attributes:

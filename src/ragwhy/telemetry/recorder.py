@@ -11,7 +11,7 @@ from typing import Any
 
 import logfire
 from opentelemetry import propagate
-from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
+from opentelemetry.sdk.logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
 from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
@@ -24,7 +24,7 @@ class Recorder:
     def __init__(self) -> None:
         self._spans = InMemorySpanExporter()
         self._metrics = InMemoryMetricReader()
-        self._logs = InMemoryLogRecordExporter()  # type: ignore[no-untyped-call, unused-ignore]
+        self._logs = InMemoryLogRecordExporter()
         environment = os.getenv("LOGFIRE_ENVIRONMENT")
         propagator = propagate.get_global_textmap()
         with hidden("LOGFIRE_", "OTEL_EXPORTER_"):

@@ -20,9 +20,7 @@ def replay(root: Step, outcome: Outcome, content: bool) -> dict[str, Any]:
     recorder = Recorder()
     tracer = recorder.logfire.config.get_tracer_provider().get_tracer("ragwhy")
     span = _start(tracer, root, _ci_job(), content)
-    # A span keeps its last 128 attributes, so a long list of metrics must not come after the verdict.
-    span.set_attributes(dict(reversed(attributes.of_outcome(outcome, content).items())))
-    span.set_attributes(attributes.of_step(root, content))
+    span.set_attributes(attributes.of_outcome(outcome, content))
     _evaluations(recorder.logfire, span, outcome, _ended(root))
     _gauges(recorder.logfire, outcome)
     span.end(_ended(root))
