@@ -26,6 +26,15 @@ def test_the_judge_makes_one_request_a_row_and_only_for_rows_that_changed(provid
     assert len(server.requests) == 11
 
 
+@pytest.mark.parametrize(("name", "value"), [("NUDGE", "Answer now."), ("PASSAGE_CHARACTERS", 100)])
+def test_a_change_to_what_the_judge_is_sent_makes_it_another_judge(provider, monkeypatch, name, value):
+    server = provider(obliging)
+    before = ragwhy.evaluate(rows(1), **JUDGE)
+    monkeypatch.setattr(f"ragwhy.judges.one_call.{name}", value)
+    after = ragwhy.evaluate(rows(1), **JUDGE)
+    assert before.evaluators["faithfulness"] != after.evaluators["faithfulness"] and len(server.requests) == 2
+
+
 def test_real_ragas_runs_on_the_same_model_string(provider):
     server = provider(obliging)
     run = ragwhy.evaluate(rows(2), **RAGAS)

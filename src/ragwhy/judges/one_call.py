@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from functools import cache
+from typing import Any
 
 from pydantic import BaseModel, Field, create_model
 from pydantic_ai.models import Model
@@ -12,6 +14,7 @@ from ragwhy.run import Row
 
 PASSAGE_CHARACTERS = 24_000  # for all of a row's passages together
 TEXT_CHARACTERS = 12_000
+NUDGE = "Use the final_result tool now, with JSON arguments."
 
 
 class Grade(BaseModel):
@@ -30,29 +33,41 @@ class OneCallJudge:
 
     def __init__(self, model: Model, model_name: str) -> None:
         self._agent = load_agent("judge", model)
-        prompt = hashlib.sha256((SPECS / "judge.yaml").read_text(encoding="utf-8").encode()).hexdigest()[:6]
-        self.name = f"judge {prompt} with {model_name}"
-        self._outputs: dict[tuple[str, ...], type[BaseModel]] = {}
+        self.name = f"judge {_version(self.metrics)} with {model_name}"
 
     def requests(self, row: Row, metrics: list[str]) -> list[list[str]]:
         return [metrics]
 
     async def judge(self, row: Row, metrics: list[str]) -> dict[str, Cell]:
-        passages = row.contexts or []
-        room = _room([len(passage) for passage in passages])
-        texts = {"reference": reference_for(row), "answer": row.answer}
-        given = {"question": row.question, "passages": [passage[:room] for passage in passages]}
-        given |= {name: text[:TEXT_CHARACTERS] for name, text in texts.items() if text}
-        clipped = " (passages were clipped)" * any(len(passage) > room for passage in passages)
-        clipped += "".join(f" (the {name} was clipped)" for name, t in texts.items() if len(t or "") > TEXT_CHARACTERS)
-        prompt = f"{json.dumps(given, ensure_ascii=False)}\n\nUse the final_result tool now, with JSON arguments."
-        result = await self._agent.run(prompt, output_type=self._output(tuple(metrics)))
+        prompt, clipped = _prompt(row)
+        result = await self._agent.run(prompt, output_type=_grades(tuple(metrics)))
         return {name: Cell(found.grade / 4, found.reason + clipped) for name, found in result.output}
 
-    def _output(self, metrics: tuple[str, ...]) -> type[BaseModel]:
-        if metrics not in self._outputs:
-            self._outputs[metrics] = create_model("Grades", **dict.fromkeys(metrics, Grade))  # type: ignore[call-overload]
-        return self._outputs[metrics]
+
+def _version(metrics: tuple[str, ...]) -> str:
+    """A digest of all that the model is sent, but for the row's own text."""
+    instructions = (SPECS / "judge.yaml").read_text(encoding="utf-8")
+    specimen, _ = _prompt(Row("?", answer="?", contexts=["?"], reference="?"))
+    fixed = [instructions, specimen, _grades(metrics).model_json_schema(), PASSAGE_CHARACTERS, TEXT_CHARACTERS]
+    return hashlib.sha256(json.dumps(fixed, sort_keys=True).encode()).hexdigest()[:6]
+
+
+def _prompt(row: Row) -> tuple[str, str]:
+    """The prompt, and a remark on what was clipped to fit it."""
+    passages = row.contexts or []
+    room = _room([len(passage) for passage in passages])
+    texts = {"reference": reference_for(row), "answer": row.answer}
+    given = {"question": row.question, "passages": [passage[:room] for passage in passages]}
+    given |= {name: text[:TEXT_CHARACTERS] for name, text in texts.items() if text}
+    clipped = " (passages were clipped)" * any(len(passage) > room for passage in passages)
+    clipped += "".join(f" (the {name} was clipped)" for name, t in texts.items() if len(t or "") > TEXT_CHARACTERS)
+    return f"{json.dumps(given, ensure_ascii=False)}\n\n{NUDGE}", clipped
+
+
+@cache
+def _grades(metrics: tuple[str, ...]) -> type[BaseModel]:
+    fields: dict[str, Any] = dict.fromkeys(metrics, Grade)
+    return create_model("Grades", **fields)
 
 
 def _room(lengths: list[int]) -> int:
