@@ -38,6 +38,11 @@ def test_no_question_can_break_a_template():
     assert request.body == {"a": question, "b": {"c": question}, "d": f"Q: {question}", "k": 3, "e": None}
 
 
+def test_a_placeholder_may_name_a_field():
+    _, [request] = ask(REPLY, values={"field": "query"}, sut_body='{"{{field}}": {{input}}}')
+    assert request.body == {"query": "q0"}
+
+
 def test_given_passages_fill_the_template_and_the_row():
     body = '{"q": {{input}}, "c": {{contexts}}}'
     [row], [request] = ask({"answer": "a"}, contexts=[["given"]], sut_body=body, contexts_path="docs")

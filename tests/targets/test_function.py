@@ -140,6 +140,12 @@ def test_framework_passages_get_the_id_that_the_labels_use(target, name):
     assert (row.contexts, row.context_ids) == (["text"], ["a.md"])
 
 
+@pytest.mark.parametrize("score", ["3", "numpy.float32(0.5)", "decimal.Decimal('0.5')"])
+def test_a_score_of_any_type_is_not_a_passage(target, score):
+    [row] = target(f"import decimal, numpy\ndef ask(q): return [('a passage', {score})]").run(ROWS[:1], {})
+    assert row.contexts == ["a passage"]
+
+
 def test_files_of_one_name_are_two_targets():
     for side in ("old", "new"):
         Path(side).mkdir()

@@ -6,6 +6,7 @@ import inspect
 import sys
 import traceback
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -25,7 +26,7 @@ def load(spec: str, lane: Lane) -> Any:
         raise SettingsError(f"A target is written module:callable or path/file.py:callable, not '{redact(spec)}'.")
     try:
         with diverted():
-            found = finish(lane, lambda: _attribute(_module(place), name))
+            found = finish(lane, lambda: attrgetter(name)(_module(place)))
             return finish(lane, found) if _is_factory(found) else found
     except Stopped:
         raise KeyboardInterrupt from None
@@ -68,12 +69,6 @@ def _file(path: Path) -> ModuleType:
 def _search_first(folder: Path) -> None:
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
-
-
-def _attribute(holder: Any, name: str) -> Any:
-    for part in name.split("."):
-        holder = getattr(holder, part)
-    return holder
 
 
 def _is_factory(found: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Integral, Number
 from typing import Any
 
 from ragwhy.formats import lists, scalars
@@ -111,8 +112,11 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _unscored(item: Any) -> Any:
-    """Vector stores often return (passage, score) pairs."""
-    return item[0] if isinstance(item, list) and len(item) == 2 and isinstance(item[1], float) else item
+    """Vector stores often return (passage, score) pairs. Two whole numbers are two ids."""
+    match item:
+        case [passage, Number()] if not all(isinstance(part, Integral) for part in item):
+            return passage
+    return item
 
 
 def _id_choices(items: list[Any]) -> dict[str, list[str]]:

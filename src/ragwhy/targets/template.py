@@ -36,14 +36,18 @@ class Template:
 
 def _fill(shape: Any, values: Mapping[str, Any]) -> Any:
     if isinstance(shape, dict):
-        return {key: _fill(item, values) for key, item in shape.items()}
+        return {_interpolate(key, values): _fill(item, values) for key, item in shape.items()}
     if isinstance(shape, list):
         return [_fill(item, values) for item in shape]
     if not isinstance(shape, str):
         return shape
     if alone := _PLACEHOLDER.fullmatch(shape):
         return values[alone[1]]
-    return _PLACEHOLDER.sub(lambda found: _text(values[found[1]]), shape)
+    return _interpolate(shape, values)
+
+
+def _interpolate(text: str, values: Mapping[str, Any]) -> str:
+    return _PLACEHOLDER.sub(lambda found: _text(values[found[1]]), text)
 
 
 def _text(value: Any) -> str:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from ragwhy.errors import SettingsError
 from ragwhy.secrets import SECRET_NAME, redact
+from ragwhy.text import squash
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _LONGEST_MESSAGE = 500
@@ -50,8 +51,7 @@ class Vault:
 
     def message(self, error: Exception) -> str:
         # Clipped last, since half a secret would no longer be recognised.
-        text = " ".join(redact(self.scrub(str(error), _SHORTEST_IN_MESSAGE)).split())
-        text = text.encode(errors="replace").decode()
+        text = squash(redact(self.scrub(str(error), _SHORTEST_IN_MESSAGE))).encode(errors="replace").decode()
         return text if len(text) <= _LONGEST_MESSAGE else f"{text[:_LONGEST_MESSAGE]}…"
 
     def _variable(self, name: str) -> str:
