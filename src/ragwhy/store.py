@@ -112,7 +112,10 @@ class Store:
         family: dict[str, str] = {}
         for key in dict.fromkeys(entry.golden_set for entry in entries):
             family[key] = next((family[other] for other in family if _same_set(sets[key], sets[other])), key)
-        return [[e for e in entries if family[e.golden_set] == key] for key in dict.fromkeys(family.values())]
+        members: dict[str, list[Entry]] = {}
+        for entry in entries:
+            members.setdefault(family[entry.golden_set], []).append(entry)
+        return list(members.values())
 
     @contextmanager
     def _open(self, write: bool = False) -> Iterator[sqlite3.Connection]:

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 import ragwhy
 from ragwhy import Row, Run
 from ragwhy.reports import markdown
-from tests.support import BASELINE, HEAD, cli, example
+from tests.support import BASELINE, HEAD, cli, example, scored
 
 HOSTILE = "<script>x</script> | ![a](http://e.test/i.png) @octocat #12 **b** `c` \x1b[2J\n::error::no"
 
@@ -46,3 +46,8 @@ def test_hidden_text_reaches_no_report():
     written = " ".join(Path(name).read_text("utf-8") for name in names)
     assert "missing documents" in written and "billing/" not in written
     assert not any(row.question[:20] in written or row.answer[:20] in written for row in example().rows)
+
+
+def test_a_withheld_list_of_questions_leaves_no_remainder():
+    ragwhy.regress(scored([0.9] * 60), scored([0.5] * 60), report=["a.xml"], hide_text=True)
+    assert "and 10 more" not in Path("a.xml").read_text("utf-8")

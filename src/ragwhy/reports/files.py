@@ -20,9 +20,11 @@ def forms(paths: Iterable[str]) -> dict[Path, str]:
 
 
 def write_reports(trace: Trace, paths: list[str], hide_text: bool) -> None:
-    if paths and trace.result is None:
+    if not paths:
+        return
+    if trace.result is None:
         raise RagwhyError("This investigation stopped before the gate decided, so there is nothing to report.")
-    if paths and hide_text and trace.result:
+    if hide_text:
         trace = Trace(result=without_text(trace.result), root=Step(trace.root.name, "command", trace.root.started))
     for path, form in forms(paths).items():
         view = import_module(f"ragwhy.reports.{form}")  # only the page needs Jinja

@@ -41,8 +41,8 @@ def _blocks(found: Investigation) -> Iterator[str]:
         yield f"**You asked:** {text(found.question or '')}\n\n{_opinion('In the model’s words', found.answer)}"
     if found.summary:
         yield f"**In the model’s words:** {text(found.summary)}"
-    for title, causes in (("Cause", found.causes), ("Lead, if the drop is real", found.leads)):
-        yield from (_cause(title, cause, found) for cause in causes)
+    for title, cause in wording.titled_causes(found):
+        yield _cause(title, cause, found)
     if found.replay:
         yield f"**Replay:** {text(wording.replay_text(found.replay), 2000)}"
     remarks = [*gate.reasons[:5], *wording.inconclusive(gate), *wording.asides(found), *gate.notices, *found.notices]

@@ -56,10 +56,9 @@ def show_diagnosis(screen: Screen, found: Investigation) -> None:
     if found.summary:
         screen.line()
         screen.line(("In the model's words: ", "bold"), found.summary)
-    for title, causes in (("Cause", found.causes), ("Lead, if the drop is real", found.leads)):
-        for cause in causes:
-            screen.line()
-            _cause(screen, title, cause, found.gate)
+    for title, cause in wording.titled_causes(found):
+        screen.line()
+        _cause(screen, title, cause, found.gate)
     screen.line()
     if found.replay:
         screen.line(("Replay: ", "bold"), wording.replay_text(found.replay))

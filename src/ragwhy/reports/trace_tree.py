@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ragwhy.errors import SettingsError
 from ragwhy.investigator import Trace
-from ragwhy.reports import terminal, wording
+from ragwhy.reports import steps, terminal, wording
 from ragwhy.reports.screen import Screen
 from ragwhy.text import clip
 from ragwhy.tracing import Step
@@ -18,11 +18,10 @@ def show_trace(screen: Screen, trace: Trace) -> None:
         terminal.show_diagnosis(screen, found)
         screen.line()
     for number, (branch, step) in enumerate(_branches(trace.root, "", ""), 1):
-        # Probes that found nothing keep their numbers, but would only crowd the tree.
-        if step.kind != "probe" or step.content or step.error:
-            label = f"{step.kind} {step.name}" if step.kind in ("probe", "agent", "tool") else step.name
+        if steps.worth_showing(step):  # the others keep their numbers
+            label = f"{step.kind} {step.name}" if step.kind in steps.NAMED_KINDS else step.name
             room = max(20, screen.console.width - len(branch) - len(label) - 16)
-            details = (clip(step.error or wording.step_summary(step), room), "red" if step.error else "")
+            details = (clip(step.error or steps.summary(step), room), "red" if step.error else "")
             screen.line((f"{number:>3} {branch}", "dim"), (label, "bold"), (f" {step.seconds:.2f} s  ", "dim"), details)
     screen.line(("Open one in full with --step N.", "dim"))
 
@@ -34,17 +33,17 @@ def show_step(screen: Screen, trace: Trace, number: int) -> None:
         screen.line((f"{name}: ", "dim"), str(value))
     if step.error:
         screen.line((step.error, "red"))
-    for title, text in wording.step_sections(step):
+    for title, text in steps.sections(step):
         screen.line()
         screen.line((title, "bold"))
         screen.line(text, indent=2)
 
 
 def find_step(trace: Trace, number: int) -> Step:
-    steps = list(trace.root.walk())
-    if not 1 <= number <= len(steps):
-        raise SettingsError(f"This trace has steps 1 to {len(steps)}.")
-    return steps[number - 1]
+    in_order = list(trace.root.walk())
+    if not 1 <= number <= len(in_order):
+        raise SettingsError(f"This trace has steps 1 to {len(in_order)}.")
+    return in_order[number - 1]
 
 
 def _branches(step: Step, own: str, below: str) -> Iterator[tuple[str, Step]]:

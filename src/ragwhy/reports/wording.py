@@ -1,6 +1,5 @@
 """The sentences that every view shares."""
 
-import json
 from collections import defaultdict
 
 from ragwhy.evidence import Cause
@@ -9,7 +8,6 @@ from ragwhy.gate.results import State
 from ragwhy.investigator import Investigation
 from ragwhy.investigator.results import Replay
 from ragwhy.text import clip
-from ragwhy.tracing import Step
 
 _STATES: dict[State, str] = {
     "stable": "no regression",
@@ -66,11 +64,11 @@ def moved(mover: Mover, limit: int = 2) -> str:
 def failure(gate: Gate, limit: int = 50) -> str:
     lines = [f"{verdict(gate)}: {headline(gate)}", *(f"  {reason}" for reason in gate.reasons)]
     if gate.hurt and gate.hurt[0].question:
-        lines += [
-            f"Got worse ({len(gate.hurt)}):",
-            *(f"  {clip(m.question, 200)!r}  {moved(m)}" for m in gate.hurt[:limit]),
-        ]
-    return "\n".join(lines + [f"  and {len(gate.hurt) - limit} more"] * (len(gate.hurt) > limit))
+        lines.append(f"Got worse ({len(gate.hurt)}):")
+        lines += [f"  {clip(mover.question, 200)!r}  {moved(mover)}" for mover in gate.hurt[:limit]]
+        if len(gate.hurt) > limit:
+            lines.append(f"  and {len(gate.hurt) - limit} more")
+    return "\n".join(lines)
 
 
 def worst_slices(gate: Gate) -> list[MetricChange]:
@@ -86,6 +84,10 @@ def unmeasured(gate: Gate) -> list[str]:
     for name, needs in gate.unmeasured.items():
         by_need[needs].append(name)
     return [f"Not measured: {', '.join(names)} (needs {needs})." for needs, names in by_need.items()]
+
+
+def titled_causes(found: Investigation) -> list[tuple[str, Cause]]:
+    return [("Cause", cause) for cause in found.causes] + [("Lead, if the drop is real", lead) for lead in found.leads]
 
 
 def cause_label(cause: Cause) -> str:
@@ -111,30 +113,6 @@ def provenance(found: Investigation) -> str:
 
 
 def opinion_title(cause: Cause) -> str:
-    dissents = cause.opinion is not None and cause.opinion.kind != cause.kind
-    return f"The model dissents, for {cause.opinion.kind}" if cause.opinion and dissents else "In the model's words"
-
-
-def step_summary(step: Step) -> str:
-    figures = step.attributes
-    if "input_tokens" in figures:
-        cost = f", ${figures['cost']:.4f}" if "cost" in figures else ""
-        return f"{figures['input_tokens']:,} tokens in, {figures.get('output_tokens', 0):,} out{cost}"
-    if step.kind == "tool":
-        arguments = ", ".join(f"{name}={value!r}" for name, value in step.content.get("arguments", {}).items())
-        return f"({arguments}) → {'a repeat, not run' if figures.get('repeated') else step.content.get('result', '')}"
-    if step.kind == "agent":
-        counts = [f"{figures[n]} {n.replace('_', ' ')}" for n in ("retries", "sent_back", "dropped") if figures.get(n)]
-        return ", ".join([str(figures.get("model", "")), *counts])
-    return str(step.content.get("summary", ""))
-
-
-def step_sections(step: Step) -> list[tuple[str, str]]:
-    """A step's content as titled texts, with each message to or from a model on its own."""
-    sections = []
-    for name, value in step.content.items():
-        if name in ("sent", "received"):
-            sections += [(f"{name}: {part['kind']} {part.get('tool', '')}".strip(), part["content"]) for part in value]
-        elif value:
-            sections.append((name, value))
-    return [(title, v if isinstance(v, str) else json.dumps(v, indent=1, ensure_ascii=False)) for title, v in sections]
+    if cause.opinion and cause.opinion.kind != cause.kind:
+        return f"The model dissents, for {cause.opinion.kind}"
+    return "In the model's words"

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from ragwhy.files import to_json
 from ragwhy.investigator import Trace
-from ragwhy.reports import wording
+from ragwhy.reports import steps, wording
 from ragwhy.reports.html import layout
 from ragwhy.reports.screen import printable
 
@@ -29,7 +29,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(wording=wording, layout=layout, styles=Markup(_asset("style.css")))
+    templates.globals.update(wording=wording, steps=steps, layout=layout, styles=Markup(_asset("style.css")))
     return templates
 
 

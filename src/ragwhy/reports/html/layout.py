@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ragwhy.gate import MetricChange
 from ragwhy.investigator import Trace
 from ragwhy.investigator.details import QUESTIONS, Details, Question
+from ragwhy.reports.steps import worth_showing
 from ragwhy.tracing import Step
 
 _REACHES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8)
@@ -35,11 +36,11 @@ def _ends(metric: MetricChange) -> list[float]:
 
 
 def timeline(root: Step) -> Iterator[tuple[Step, int, float, float]]:
-    """Each step with its depth, start and width. Probes that found nothing would only crowd it."""
+    """Each step with its depth, start and width."""
     whole = root.seconds or 1.0
 
     def walk(step: Step, depth: int) -> Iterator[tuple[Step, int, float, float]]:
-        if step.kind != "probe" or step.content or step.error:
+        if worth_showing(step):
             start = max(0.0, min(100.0, 100 * (step.started - root.started) / whole))
             yield step, depth, round(start, 2), round(min(100 - start, 100 * step.seconds / whole), 2)
         for child in step.steps:
