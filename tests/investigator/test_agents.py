@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import threading
 from pathlib import Path
@@ -9,6 +10,7 @@ import yaml
 from pydantic_ai import AgentSpec
 
 import ragwhy
+from ragwhy import Row, Run
 from ragwhy.investigator import Trace
 from ragwhy.models import SPECS
 from tests.servers import chat, completion
@@ -133,6 +135,23 @@ def test_the_supervisor_uses_each_tool_and_delegates_on_one_budget(provider):
     assert [tool["function"]["name"] for tool in server.requests[-1].body["tools"]] == ["final_result"]
     steps = list(Trace.load(Path("trace.json")).root.walk())
     assert found.usage.input_tokens == sum(step.attributes.get("input_tokens", 0) for step in steps) == 10_000
+
+
+def test_an_unknown_tag_is_sent_back_when_there_are_no_tags_too(provider):
+    server = provider(completion("metrics", tag="billing"), diagnosis(citations=[]))
+    ragwhy.investigate(scored([0.9] * 9), scored([0.5] * 9), MODEL, mode="supervisor")
+    assert "No such tag" in last_message(server.requests[1])
+
+
+def test_the_digest_names_the_tags_that_fell_most(provider):
+    def run(scores):
+        tagged = [(tag, score) for tag, score in scores.items() for _ in range(20)]
+        return Run([Row(f"q{i}", tags=[tag], scores={"faithfulness": score}) for i, (tag, score) in enumerate(tagged)])
+
+    server = provider(diagnosis(citations=[], explanation=""))
+    head = {"a": 0.7, "b": 0.1, "c": 0.6, "d": 0.2, "e": 0.3}
+    ragwhy.investigate(run(dict.fromkeys(head, 1.0)), run(head), MODEL)
+    assert re.findall(r'in tag "(\w)"', last_message(server.requests[0])) == ["b", "d", "e"]
 
 
 def test_a_question_is_answered_after_a_pass_too(provider):

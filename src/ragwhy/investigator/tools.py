@@ -27,7 +27,8 @@ class Tools:
 
     def metrics(self, tag: str = "") -> str:
         """Every metric before and after, for all questions or for one tag."""
-        changes = [change for change in self.gate.slices if change.tag == self._tag(tag)] if tag else self.gate.metrics
+        wanted = self._tag(tag) if tag else None
+        changes = [change for change in self.gate.slices if change.tag == wanted] if tag else self.gate.metrics
         return "\n".join(views.metric_lines(changes))
 
     def worst_rows(self, metric: str = "", tag: str = "") -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from heapq import nlargest
 
 from ragwhy.evidence import Cause
 from ragwhy.evidence.case import Case, Pair
@@ -76,8 +77,8 @@ def digest(case: Case, found: Investigation, causes: Sequence[Cause]) -> str:
     gate = found.gate
     lines = [f"The gate {'passed' if gate.passed else 'failed'} on {gate.questions} questions."]
     moved = sorted((c for c in gate.metrics if c.gated and c.status != "ok"), key=lambda change: -abs(change.delta))
-    tags = {c.tag: c for c in sorted(gate.slices, key=lambda change: change.drop) if c.status == "fail"}
-    lines += metric_lines([*moved[:3], *list(tags.values())[:3]])
+    worst = {c.tag: c for c in sorted(gate.slices, key=lambda change: change.drop) if c.status == "fail"}
+    lines += metric_lines([*moved[:3], *nlargest(3, worst.values(), key=lambda change: change.drop)])
     lines += ["", "Measured causes:" if causes else "No cause was measured."]
     lines += [line for cause in causes for line in cause_lines(cause)]
     others = (("Symptom", found.symptoms), ("Harmless", found.bystanders))

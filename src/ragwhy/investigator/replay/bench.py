@@ -50,10 +50,9 @@ class Bench:
         was, now = ({s: case.quality(side, s) for s in STAGES} for side in (case.baseline, case.head))
         self._all = [Check(p, s, was[s][p.baseline_index], now[s][p.index]) for p in pairs for s in STAGES]
         hurt = sorted((c for c in self._all if c.baseline - c.head >= 2 * MATERIAL), key=lambda c: c.head - c.baseline)
-        self.hurt = len({check.pair for check in hurt})
         self.sample = _spread(hurt, max(3, self.budget // 10))
-        self.checks = [check for check in hurt if check.pair in self.sample]
-        unhurt = {check.pair for check in self._all} - {check.pair for check in hurt}
+        sampled, unhurt = set(self.sample), set(pairs) - {check.pair for check in hurt}
+        self.checks = [check for check in hurt if check.pair in sampled]
         others = sorted((pair for pair in unhurt if not pair.excused), key=lambda pair: pair.index)
         self.others = others[:: max(1, math.ceil(len(others) / max(1, self.budget // 20)))]
 
