@@ -49,7 +49,7 @@ class Metered(WrapperModel):
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
         self.budget.start_request()
-        with step("request", "model", model=self.model_name) as this:
+        with step("request", "model", model=self.model_name, provider=self.system) as this:
             if self.keep_messages:  # the earlier messages are in the earlier steps
                 this.content["sent"] = list(_parts(messages[-1], first=len(messages) == 1))
             response = await self._send(messages, model_settings, model_request_parameters)

@@ -26,10 +26,11 @@ def found():
 
 
 def steps(said=QUESTION):
-    usage = {"model": "openai-chat:qwen3:4b", "input_tokens": 900, "output_tokens": 40, "cost": 0.002}
+    usage = {"model": "qwen3:4b", "provider": "openai", "input_tokens": 900, "output_tokens": 40, "cost": 0.002}
     model = Step("request", "model", 102, 1, usage, {"messages": [("user", said)]})
     tool = Step("search", "tool", 103, 0.5, content={"arguments": {"text": said}}, error=f"ValueError: {said}")
-    agent = Step("diagnoser", "agent", 101, 3, {"model": usage["model"], "input_tokens": 900}, steps=[model, tool])
+    asked = {"model": "openai-chat:qwen3:4b", "input_tokens": 900}
+    agent = Step("diagnoser", "agent", 101, 3, asked, steps=[model, tool])
     return Step("investigate", "command", 100, 5, steps=[Step("gate", "gate", 100, 1), agent])
 
 
@@ -55,7 +56,9 @@ def test_models_follow_the_gen_ai_conventions_and_tokens_count_once(receiver):
         "gen_ai.operation.name": "chat", "gen_ai.provider.name": "openai", "gen_ai.request.model": "qwen3:4b",
         "gen_ai.usage.input_tokens": 900, "gen_ai.usage.output_tokens": 40, "operation.cost": 0.002,
     }.items()  # fmt: skip
-    assert "gen_ai.usage.input_tokens" not in attributes(receiver.spans["diagnoser"])
+    agent = attributes(receiver.spans["diagnoser"])
+    assert (agent["gen_ai.provider.name"], agent["gen_ai.request.model"]) == ("openai", "qwen3:4b")
+    assert "gen_ai.usage.input_tokens" not in agent
 
 
 def test_the_result_goes_out_as_attributes_gauges_and_events(receiver, found):

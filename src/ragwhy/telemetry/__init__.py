@@ -2,6 +2,7 @@
 
 from ragwhy.telemetry.outcome import Outcome, Result
 from ragwhy.telemetry.quiet import quietly
+from ragwhy.text import squash
 from ragwhy.tracing import Step, describe
 
 __all__ = ["export"]
@@ -22,4 +23,4 @@ def export(root: Step, result: Result, *, content: bool = False, commit: str | N
             return "No telemetry was sent: OTEL_SDK_DISABLED is set."
         return deliver(signals, found)
     except Exception as error:  # the verdict is worth more than its record
-        return f"No telemetry was sent: {' '.join(describe(error).split())}"
+        return f"No telemetry was sent: {squash(describe(error))}"

@@ -26,8 +26,10 @@ _TOOL_CALL = {"arguments": "gen_ai.tool.call.arguments", "result": "gen_ai.tool.
 def of_step(step: Step, content: bool) -> Attributes:
     usage = _USAGE if step.kind == "model" else {}  # backends add up tokens, so each is reported once
     found = {usage.get(key, f"ragwhy.{key}"): value for key, value in step.attributes.items()}
-    if model := found.pop("ragwhy.model", None):
-        provider, name = model.split(":", 1) if ":" in model else ("", model)
+    if name := found.pop("ragwhy.model", None):
+        provider = found.pop("ragwhy.provider", "")
+        if step.kind == "agent" and ":" in name:  # the user's model string; a request's colon (qwen3:4b) is the name's
+            provider, name = name.split(":", 1)
         found["gen_ai.request.model"] = name
         found["gen_ai.provider.name"] = provider.removesuffix("-chat") or None
     if step.kind in _NAMES:
