@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
+from sys import intern
 
 import regex
 
@@ -77,7 +78,8 @@ class _Tokens(dict[str, list[str]]):
         if not text.isascii():
             for script, size in _GRAMS:
                 for stretch in script.findall(text):
-                    found += [stretch[i : i + size] for i in range(max(1, len(stretch) - size + 1))]
+                    # Interned, since every answer's terms are kept and the same few n-grams make up most of them.
+                    found += [intern(stretch[i : i + size]) for i in range(max(1, len(stretch) - size + 1))]
         if len(token) < 32 and len(found) < 8:
             if len(self) > 300_000:
                 self.clear()
