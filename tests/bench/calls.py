@@ -59,7 +59,7 @@ def collecting(run, peer):
                     "run.json",
                 ]
                 subprocess.run([*command, *arguments], check=True, capture_output=True)
-                print(f"{name:6}collects {ROWS} rows in {time.perf_counter() - start:.1f} s")
+                print(f"{name:7}collects {ROWS} rows in {time.perf_counter() - start:.1f} s")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ WELL_FORMED = Metric("well_formed", "generation", "answer", sampled=False)
 REFUSALS = Metric("refusals", "generation", "answer", higher_is_better=False)
 ABSTENTION = Metric("declined_unanswerable", "generation")
 ERRORS = Metric("errors", "pipeline", higher_is_better=False)
-LATENCY = Metric("latency", "pipeline", "latency", gated=False, higher_is_better=False)
+LATENCY = Metric("latency", "pipeline", "a time for each row", gated=False, higher_is_better=False)
 
 
 def answerable(rows: Sequence[Row]) -> list[bool | None]:
