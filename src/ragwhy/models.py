@@ -13,7 +13,7 @@ from typing import Any
 import pydantic_ai
 from pydantic_ai import Agent, ModelMessage, ModelResponse, ModelSettings, ToolCallPart
 from pydantic_ai.embeddings import EmbeddingResult
-from pydantic_ai.exceptions import ModelHTTPError
+from pydantic_ai.exceptions import ModelHTTPError, UserError
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_core import to_jsonable_python
@@ -102,6 +102,8 @@ def explain(error: BaseException) -> str:
     if isinstance(error, ModelHTTPError):
         detail = error.body.get("message", "") if isinstance(error.body, dict) else error.body or ""
         return clip(redact(f"HTTP {error.status_code} {detail}"), 200)
+    if isinstance(error, UserError):  # after a missing key's name comes advice for those who call Pydantic AI
+        return clip(redact(error.message.partition(" or pass it via")[0]), 200)
     return clip(describe(error), 200)
 
 

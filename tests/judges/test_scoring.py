@@ -105,3 +105,9 @@ def test_another_judge_is_refused_with_a_command_that_works(provider):
     with pytest.raises(CannotCompare) as refusal:
         ragwhy.regress("a.json", "b.json")
     assert cli(*str(refusal.value).splitlines()[-1].split()[1:]).exit_code == 0
+
+
+def test_a_missing_key_is_named(monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+    with pytest.raises(ragwhy.RagwhyError, match=r"Set the `ANTHROPIC_API_KEY` environment variable$"):
+        ragwhy.evaluate(rows(1), evaluator="judge", judge_model="anthropic:claude-sonnet-4-5")

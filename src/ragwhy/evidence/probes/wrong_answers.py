@@ -48,7 +48,7 @@ def probe(case: Case) -> Finding | None:
     better = sum(losses[pair.index] <= -MATERIAL for pair in changed)
     return Finding(
         kind="wrong_answers",
-        summary=f"{count(len(worse), 'answer')} got less correct, and {better} more",
+        summary=f"{count(len(worse), 'answer')} got less correct, and {better} got better",
         evidence=[f"{sum(map(case.held, worse))} of them still had the evidence in their passages."],
         fix="check the model, its temperature and the prompt, and that every retrieved passage reaches the prompt.",
         shown=shown,
