@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pydantic_ai
-from pydantic_ai import Agent, ModelMessage, ModelResponse, ModelSettings, ToolCallPart
+from pydantic_ai import Agent, ModelMessage, ModelResponse, ModelSettings, ToolCallPart, ToolReturnPart
 from pydantic_ai.embeddings import EmbeddingResult
 from pydantic_ai.exceptions import ModelHTTPError, UserError
 from pydantic_ai.models import Model, ModelRequestParameters
@@ -75,9 +75,19 @@ class Metered(WrapperModel):
             schema = {"name": "result", "schema": parameters.output_tools[0].parameters_json_schema}
             form = {"response_format": {"type": "json_schema", "json_schema": schema}}
             settings = {**(settings or {}), "extra_body": form}
+            if _faults_the_form(messages[-1]):  # shown the complaint, a small model answers that and not the task
+                messages = messages[:-2]
         response = await super().request(messages, settings, free)
         call = None if response.tool_calls else _written_call(response.text or "", parameters)
         return replace(response, parts=[call]) if call else response
+
+
+def _faults_the_form(message: ModelMessage) -> bool:
+    """Whether a reply was sent back for being prose or off the schema, rather than for what it said."""
+    return all(
+        not isinstance(part, ToolReturnPart) or (part.retry is not None and part.retry.cause == "validation_error")
+        for part in message.parts
+    )
 
 
 def _written_call(text: str, parameters: ModelRequestParameters) -> ToolCallPart | None:
@@ -121,4 +131,10 @@ def _parts(message: ModelMessage, first: bool = False) -> Iterator[dict[str, Any
     for part in message.parts:
         content = getattr(part, "args", None) or getattr(part, "content", "")
         tool = {"tool": name} if (name := getattr(part, "tool_name", None)) else {}
-        yield {"kind": part.part_kind, **tool, "content": to_jsonable_python(content, fallback=str)}
+        # A complaint about a whole reply reaches the model as a further prompt.
+        retry = getattr(part, "retry", None) or (not first and part.part_kind.endswith("-prompt"))
+        yield {
+            "kind": "retry" if retry else part.part_kind,
+            **tool,
+            "content": to_jsonable_python(content, fallback=str),
+        }

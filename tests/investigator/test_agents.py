@@ -57,6 +57,14 @@ def test_an_invention_is_sent_back_and_then_dropped(provider, invention, complai
     assert "dropped" in found.notices[0]
 
 
+@pytest.mark.parametrize("slip", [chat({"content": "Hm."}), completion(kind="gremlins"), diagnosis(explanation="4711")])
+def test_the_trace_counts_each_kind_of_retry(provider, slip):
+    provider(completion("row", number=1), slip, diagnosis())
+    ragwhy.investigate(BASELINE, HEAD, MODEL, trace="trace.json")
+    [agent] = [step for step in Trace.load(Path("trace.json")).root.walk() if step.kind == "agent"]
+    assert (len(agent.steps), agent.attributes["retries"]) == (4, 1)
+
+
 def test_a_call_that_a_small_model_writes_out_as_text_is_read(provider):
     call = diagnosis()["choices"][0]["message"]["tool_calls"][0]["function"]
     written = [{"type": "function", "function": {"name": call["name"], "arguments": json.loads(call["arguments"])}}]

@@ -6,7 +6,7 @@ import pytest
 import ragwhy
 from ragwhy import CannotCompare, RagwhyError, Row, Run
 from tests.judges.scripted import obliging
-from tests.servers import chat
+from tests.servers import chat, completion
 from tests.support import BASELINE, altered, cli, example
 
 JUDGE = {"evaluator": "judge", "judge_model": "openai-chat:gpt-4o-mini"}
@@ -70,11 +70,12 @@ def test_failed_judgements_are_gaps_that_cannot_flatter_the_head(provider):
         ragwhy.regress(rows(20), head, **JUDGE)
 
 
-def test_a_self_hosted_model_that_writes_prose_is_held_to_the_schema_on_its_retry(provider):
-    server = provider(
-        lambda request: obliging(request) if "response_format" in request.body else chat({"content": "Hm."})
-    )
-    assert ragwhy.evaluate(rows(1), **JUDGE).rows[0].scores["faithfulness"] == 0.75 and len(server.requests) == 2
+@pytest.mark.parametrize("slip", [chat({"content": "Hm."}), chat({"content": ""}), completion(faithfulness=4)])
+def test_a_self_hosted_model_that_gets_the_form_wrong_is_asked_afresh_and_held_to_the_schema(provider, slip):
+    server = provider(lambda request: obliging(request) if "response_format" in request.body else slip)
+    assert ragwhy.evaluate(rows(1), **JUDGE).rows[0].scores["faithfulness"] == 0.75
+    first, second = server.requests
+    assert first.body["messages"] == second.body["messages"]
 
 
 def test_a_rate_limit_is_waited_out(provider, monkeypatch):

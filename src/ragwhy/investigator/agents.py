@@ -138,7 +138,7 @@ class Team:
         said, dropped = drafts[-1]
         sent = [part for request in this.steps for part in request.content.get("sent", ())]
         this.attributes |= {
-            "retries": sum("retry" in part["kind"] for part in sent),
+            "retries": sum(part["kind"] == "retry" for part in sent),
             "sent_back": len(drafts[0][1]),
             "dropped": len(dropped),
         }
