@@ -136,9 +136,9 @@ class Team:
         if not drafts:
             return None
         said, dropped = drafts[-1]
-        sent = [part for request in this.steps for part in request.content.get("sent", ())]
+        sent = [{part["kind"] for part in request.content.get("sent", ())} for request in this.steps]
         this.attributes |= {
-            "retries": sum(part["kind"] == "retry" for part in sent),
+            "retries": sum("retry" in kinds for kinds in sent),
             "sent_back": len(drafts[0][1]),
             "dropped": len(dropped),
         }
