@@ -89,7 +89,8 @@ class _Session:
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
         if self.stopped:
-            raise EvaluatorError(f"Judging stopped: {self.stopped}. What was judged is cached, so a rerun resumes.")
+            why = self.stopped.rstrip(".")
+            raise EvaluatorError(f"Judging stopped: {why}. What was judged is cached, so a rerun resumes.")
         if self.failures and not self.successes and len(self.cells) == self.failures:
             raise EvaluatorError(f"Every judgement failed: {self.last_failure}")
 
