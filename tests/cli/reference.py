@@ -38,7 +38,7 @@ def render():
         own = [p for p in command.params if type(p) is Option]
         parts += [table(own)] if own else []
         taken = {p.name for p in command.params}
-        groups = [group for group in shared if taken & shared[group].keys()]
+        groups = [group for group in shared if any(isinstance(p, Shared) and p.group == group for p in command.params)]
         links = ", ".join(f"[{group}](#{group.lower().replace(' ', '-')})" for group in groups)
         absent = ", ".join(f"`{p.opts[0]}`" for group in groups for p in shared[group].values() if p.name not in taken)
         parts += [f"Shared flags: {links}{f'; without {absent}' if absent else ''}.\n"] if groups else []
