@@ -33,7 +33,7 @@ def timed(commands):
         process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-        if not printed or os.waitstatus_to_exitcode(status) not in (0, 1):
+        if not printed or os.waitstatus_to_exitcode(status) not in ((0,) if "eval" in command else (0, 1)):
             sys.exit(f"Failed: {command}")
         peak = max(peak, usage.ru_maxrss / 1024)
     return time.perf_counter() - start, peak
