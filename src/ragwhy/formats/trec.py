@@ -16,6 +16,7 @@ _SHAPES = {_RESULT: "topic Q0 document rank score tag", _JUDGMENT: "topic 0 docu
 
 
 def recognises(source: Source) -> bool:
+    # JSON is ruled out first, since its reader need not turn a large file into text.
     return not source.data.startswith(b'{"') and _shape(source) is not None
 
 

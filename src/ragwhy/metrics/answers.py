@@ -26,9 +26,8 @@ def read_answers(rows: Sequence[Row], split: list[list[Sentence]], rarity: Rarit
             reading.refused = row.abstained
         elif parts and not is_lead_in(row):
             only_stock = is_bare and sum(leaning[term] > 0 for term in words) >= 2
-            reading.refused = (only_stock or _sounds_like_refusal(row, parts, rarity)) and not _gives_reference(
-                row, rarity
-            )
+            declines = only_stock or (not reading.grounded and _sounds_like_refusal(row, parts, rarity))
+            reading.refused = declines and not _gives_reference(row, rarity)
     return readings
 
 
@@ -61,8 +60,6 @@ def _gives_reference(row: Row, rarity: Rarity) -> bool:
 
 def _sounds_like_refusal(row: Row, parts: list[Sentence], rarity: Rarity) -> bool:
     """A cue in the opening, not quoted from a passage, and not a mere disclaimer before a real answer."""
-    if row.contexts is not None and not any(part.loose for part in parts):
-        return False
     first, *rest = [part for part in parts if not is_aside(part) and len(part.terms) > 2] or parts[-1:]
     if row.contexts is not None and not first.loose:
         return False
