@@ -15,8 +15,8 @@ from ragwhy.core.files import check_distinct, code_files
 from ragwhy.core.progress import log
 from ragwhy.core.run import KEYLESS, Row, Run
 from ragwhy.core.settings import Settings, config_path
-from ragwhy.formats.pipelines import split
 from ragwhy.formats.rows import merge_tags
+from ragwhy.formats.source import split_label
 from ragwhy.gate import pairing
 from ragwhy.gate.labels import check_covers, with_golden
 
@@ -76,9 +76,9 @@ def protect(sources: Sequence[Source], outputs: Sequence[tuple[str, Path]], sett
     names = [source.source if isinstance(source, Run) else os.fspath(source) for source in sources]
     specs = [*filter(is_live, names), settings.target]
     inputs = [
-        *(("the source itself", Path(file)) for file, _ in map(split, names) if os.path.lexists(file)),
+        *(("the source itself", Path(file)) for file, _ in map(split_label, names) if os.path.lexists(file)),
         *(("the pipeline's code", path) for spec in specs for path in code_files(spec)),
-        ("the golden set", Path(split(settings.golden)[0]) if settings.golden else None),
+        ("the golden set", Path(split_label(settings.golden)[0]) if settings.golden else None),
         ("the config", config_path()),
         ("the history", _store(settings).path),
     ]
@@ -86,13 +86,13 @@ def protect(sources: Sequence[Source], outputs: Sequence[tuple[str, Path]], sett
 
 
 def is_live(source: Source) -> bool:
-    return isinstance(source, str) and bool(_CALLABLE.fullmatch(source)) and not Path(split(source)[0]).exists()
+    return isinstance(source, str) and bool(_CALLABLE.fullmatch(source)) and not Path(split_label(source)[0]).exists()
 
 
 def read(source: Source, settings: Settings, passages: dict[str, str] | None = None) -> Run:
     if isinstance(source, Run):
         return source
-    stored = None if os.path.lexists(split(os.fspath(source))[0]) else _store(settings).find(os.fspath(source))
+    stored = None if os.path.lexists(split_label(os.fspath(source))[0]) else _store(settings).find(os.fspath(source))
     return stored or formats.load(source, settings.map, passages)
 
 

@@ -11,7 +11,7 @@ from msgspec import structs
 from ragwhy.core.errors import InputError
 from ragwhy.core.garbage import collector_paused
 from ragwhy.core.run import Run
-from ragwhy.formats import delimited, json_rows, layouts, pipelines, qrels, questions, saved, spans, tools
+from ragwhy.formats import delimited, json_rows, layouts, qrels, questions, saved, spans, tools
 from ragwhy.formats.columns import Columns, NoSuchColumn
 from ragwhy.formats.registry import FILE_TYPES, Reader, import_formats
 from ragwhy.formats.rows import build_run
@@ -33,20 +33,20 @@ def load(
     set, a lone `answer` is the reference.
     """
     names = Columns(columns or {}, golden=golden)
-    file, label = pipelines.split(os.fspath(path))
-    source = Source.read(file)
+    source = Source.read(os.fspath(path))
     digest = hashlib.sha256()
     hashing = Thread(target=digest.update, args=[source.data])  # hashlib lets the reader run meanwhile
     hashing.start()
     try:
-        with pipelines.choosing(file, label):
-            if not (run := saved.decode(source.path, source.data)):
-                document = reader_for(source, names)(source, names)
-                document = tools.translated(source.path, document, names.chosen.values())
-                document = qrels.regroup_beir(source.path, spans.regroup(source.path, document))
-                run = build_run(source.path, layouts.arrange(source.path, document, names), names, passages)
+        if not (run := saved.decode(source.path, source.data)):
+            document = reader_for(source, names)(source, names)
+            document = tools.translated(source, document, names.chosen.values())
+            document = qrels.regroup_beir(source.path, spans.regroup(source.path, document))
+            run = build_run(source.path, layouts.arrange(source, document, names), names, passages)
     except RecursionError:
         raise InputError(f"{source.path}: lists or objects are nested too deep") from None
+    if (label := source.label) is not None:
+        raise InputError(f"{source.path}: the file names no pipeline, so {label!r} picks nothing; leave out #{label}")
     hashing.join()
     return structs.replace(run, source=os.fspath(path), sha256=digest.hexdigest())
 

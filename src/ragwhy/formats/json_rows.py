@@ -45,17 +45,17 @@ def _whole_file(source: Source, value: Any, columns: Columns) -> Document | None
     """What a file of one JSON value holds, unless that value is a single row."""
     import_formats("ragwhy.formats.tools")  # only now, so that JSONL and CSV files do not wait for them
     for convert in TOOLS:
-        if document := convert(value, source.path):
+        if document := convert(value, source):
             return document
     match value:
         case list(rows):
-            return Document(_array_records(source, wrappers.rows(source.path, rows, columns) or rows))
+            return Document(_array_records(source, wrappers.rows(source, rows, columns) or rows))
         case {"rows": [_, *_] as rows}:
-            beside = means.among(wrappers.beside(source.path, {**value, "rows": None, "settings": None}, columns))
+            beside = means.among(wrappers.beside(source, {**value, "rows": None, "settings": None}, columns))
             return Document(_array_records(source, list(rows)), {**_metadata(source, value), "means": beside})
         case dict():
-            if (table := wrappers.rows(source.path, value, columns)) is not None:
-                beside = means.among(wrappers.beside(source.path, value, columns)) if table else {}
+            if (table := wrappers.rows(source, value, columns)) is not None:
+                beside = means.among(wrappers.beside(source, value, columns)) if table else {}
                 return Document(_array_records(source, table), {"means": beside})
             if found := means.read(source.path, value, columns):
                 return Document([], {**_metadata(source, value), "means": found})

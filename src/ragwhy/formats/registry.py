@@ -10,7 +10,7 @@ from ragwhy.formats.columns import Columns
 from ragwhy.formats.source import Document, Source
 
 Reader = Callable[[Source, Columns], Document]
-Converter = Callable[[object, str], Document | None]  # given a file's JSON value and its path
+Converter = Callable[[object, Source], Document | None]  # given a file's JSON value and the file
 
 
 @dataclass

@@ -1,16 +1,18 @@
 """What a format's reader is given, and what it gives back."""
 
 import gzip
+import os
 import re
+import shlex
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from io import BytesIO
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from ragwhy.core.errors import InputError
 
@@ -18,9 +20,19 @@ MAX_BYTES = 2 * 1024**3
 MAX_ROWS = 1_000_000
 
 _BEST_GZIP_RATIO = 1032
+_LABELS_SHOWN = 30
 _LINE = re.compile(r".*\n|.+")  # str.splitlines would also break at U+2028 and form feeds
 
 Record = tuple[str, dict[str, Any]]  # where it is ("line 7"), and its cells by column name
+T = TypeVar("T")
+
+
+def split_label(name: str) -> tuple[str, str | None]:
+    """The parts of FILE#LABEL. Either may hold a `#`, so the longest start that names a file is the file."""
+    path = name
+    while "#" in path and not os.path.lexists(path):
+        path = path.rpartition("#")[0]
+    return (path, name[len(path) + 1 :]) if path != name and os.path.lexists(path) else (name, None)
 
 
 def check_size(path: str, size: int, what: str = "the file") -> None:
@@ -60,6 +72,7 @@ class Document:
     about: dict[str, Any] = field(default_factory=dict)  # Run's label, commit, settings, evaluators and means
     decimal_comma: bool = False  # whether the file writes fractions as 0,5
     unread: list[str] = field(default_factory=list)  # columns that were left out of the records
+    origins: dict[str, str] = field(default_factory=dict)  # where the file holds each column that a reader made
 
     def peek(self, count: int = 1) -> list[Record]:
         """The first records, which stay to be read."""
@@ -73,9 +86,11 @@ class Document:
 class Source:
     path: str
     data: bytes
+    label: str | None = None  # the pipeline that the user named, until a reader has picked it
 
     @classmethod
-    def read(cls, path: str) -> Self:
+    def read(cls, name: str) -> Self:
+        path, label = split_label(name)
         file = Path(path)
         try:
             check_size(path, file.stat().st_size)
@@ -84,7 +99,7 @@ class Source:
             raise InputError(f"{path}: cannot read the file: {error.strerror}") from None
         except ValueError as error:
             raise InputError(f"{path!r} is not a file name: {error}") from None
-        return cls(path, _unpacked(path, data) if data.startswith(b"\x1f\x8b") else data)
+        return cls(path, _unpacked(path, data) if data.startswith(b"\x1f\x8b") else data, label)
 
     @property
     def suffix(self) -> str:
@@ -109,3 +124,16 @@ class Source:
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {line}: {problem}")
+
+    def pick(self, pipelines: Mapping[str, T]) -> T:
+        """The pipeline that the user named, or the only one. Otherwise the error lists the labels."""
+        label, self.label = self.label, None
+        if label is None and len(pipelines) == 1:
+            return next(iter(pipelines.values()))
+        if label is not None and label in pipelines:
+            return pipelines[label]
+        labels = list(pipelines)
+        shown = ", ".join(map(repr, labels[:_LABELS_SHOWN])) + (", ..." if labels[_LABELS_SHOWN:] else "")
+        problem = f"the file holds {len(labels)} pipelines" if label is None else f"no pipeline is named {label!r}"
+        example = shlex.quote(f"{self.path}#{next(iter(labels), 'LABEL')}")
+        raise InputError(f"{self.path}: {problem}; the labels are {shown}. Name one, as in {example}")

@@ -4,33 +4,34 @@ from collections.abc import Iterator
 from typing import Any
 
 from ragwhy.core.score_names import WRAPPERS
-from ragwhy.formats import frames, pipelines
+from ragwhy.formats import frames
 from ragwhy.formats.columns import Columns, key
 from ragwhy.formats.layouts.nested import flattened
 from ragwhy.formats.layouts.sample import Cells, field_of, text_of
 from ragwhy.formats.layouts.several import PIPELINE
+from ragwhy.formats.source import Source
 
 _MAX_DEPTH = 6
 
 Place = tuple[str, ...]  # the keys that lead to a table
 
 
-def rows(path: str, value: Any, columns: Columns) -> list[Any] | None:
+def rows(source: Source, value: Any, columns: Columns) -> list[Any] | None:
     """The one table, or the one that the user named. Tables that share no question are parts of one."""
-    found = [(place, table, _questions(table, columns)) for place, table in _tables(path, value, (), columns)]
+    found = [(place, table, _questions(table, columns)) for place, table in _tables(source.path, value, (), columns)]
     found = [entry for entry in found if entry[2]] or found  # a corpus beside the questions has ids too
-    if len(found) < 2 and (not found or pipelines.asked() not in found[0][0]):
+    if len(found) < 2 and (not found or source.label not in found[0][0]):
         return found[0][1] if found else None
-    labels = _labels([place for place, _, _ in found])
+    labels = _labels([place for place, _, _ in found], source.label)
     asked = [questions for _, _, questions in found]
-    if pipelines.asked() is None and all(asked) and sum(map(len, asked)) == len(set().union(*asked)):
+    if source.label is None and all(asked) and sum(map(len, asked)) == len(set().union(*asked)):
         return [row for _, table, _ in found for row in table]
-    return pipelines.pick(path, {label: table for label, (_, table, _) in zip(labels, found, strict=True)})
+    return source.pick({label: table for label, (_, table, _) in zip(labels, found, strict=True)})
 
 
-def beside(path: str, value: Any, columns: Columns) -> dict[str, Any]:
+def beside(source: Source, value: Any, columns: Columns) -> dict[str, Any]:
     """The values outside every table, by their paths, without those of pipelines that the user did not name."""
-    tables, asked = {place for place, _ in _tables(path, value, (), columns)}, pipelines.asked()
+    tables, asked = {place for place, _ in _tables(source.path, value, (), columns)}, source.label
 
     def leaves(part: Any, place: Place) -> Iterator[tuple[str, Any]]:
         within = [table for table in tables if table[: len(place)] == place]
@@ -114,10 +115,10 @@ def _name(group: Any) -> str:
     return next((cell for cell in names if isinstance(cell, str)), "")
 
 
-def _labels(places: list[Place]) -> list[str]:
+def _labels(places: list[Place], asked: str | None) -> list[str]:
     """Each place without the keys that all share; numbered, if that does not tell them apart."""
     if len(places) == 1:
-        return [pipelines.asked() or ""]
+        return [asked or ""]
     common = set.intersection(*map(set, places))
     labels = ["/".join(name for name in place if name not in common) or "/".join(place) for place in places]
     return labels if len(set(labels)) == len(labels) else [f"{label}/{n}" for n, label in enumerate(labels, 1)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from ragwhy.formats import scalars
 from ragwhy.formats.columns import Columns, key
-from ragwhy.formats.source import Record
+from ragwhy.formats.source import Record, Source
 
 Cells = dict[str, Any]
 
@@ -40,8 +40,8 @@ def identity_of(cells: Cells, names: Iterable[str]) -> tuple[str, ...]:
 
 
 class Sample:
-    def __init__(self, path: str, records: list[Record], columns: Columns, decimal_comma: bool) -> None:
-        self.path = path
+    def __init__(self, source: Source, records: list[Record], columns: Columns, decimal_comma: bool) -> None:
+        self.source, self.path = source, source.path
         self.columns = columns
         self.decimal_comma = decimal_comma
         self.values: dict[str, list[Any]] = {}  # the filled cells of each column

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from ragwhy.formats import labels, pipelines, scalars
+from ragwhy.formats import labels, scalars
 from ragwhy.formats.columns import key
 from ragwhy.formats.layouts.sample import REPEAT, Sample, identity_of, text_of
 from ragwhy.formats.source import Record, check_row_count
@@ -38,7 +38,7 @@ def one_pipeline(sample: Sample, records: Iterable[Record], is_long: bool) -> It
         if _crosses(seen, column, fully=name in unnamed):
             chosen.append(name)
             seen = [(*earlier, label) for earlier, label in zip(seen, column, strict=True)]
-    if not chosen and (asked := pipelines.asked()) is not None:
+    if not chosen and (asked := sample.source.label) is not None:
         chosen = [name for name in named if any(_label(cells.get(name)) == asked for _, cells in table)][:1]
     if not chosen:
         return table
@@ -46,7 +46,7 @@ def one_pipeline(sample: Sample, records: Iterable[Record], is_long: bool) -> It
     for where, cells in table:
         label = "/".join(_label(cells.pop(name, None)) for name in chosen)
         groups.setdefault(label, []).append((where, cells))
-    return pipelines.pick(sample.path, groups)
+    return sample.source.pick(groups)
 
 
 def _label(cell: object) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ragwhy.core.errors import InputError
 from ragwhy.core.score_names import meaning_of
-from ragwhy.formats import pipelines, scalars
+from ragwhy.formats import scalars
 from ragwhy.formats.columns import key, score_name
 from ragwhy.formats.layouts.sample import METRIC, VALUE, Cells, Sample, is_compound, is_number, text_of
 from ragwhy.formats.layouts.several import PIPELINE
@@ -79,12 +79,12 @@ def means_table(sample: Sample, records: list[Record]) -> dict[str, float]:
         for where, cells in records:
             groups.setdefault("/".join(text_of(cells.get(name)) for name in labels), []).append((where, cells))
         if metric or len(groups) == len(records):
-            records = pipelines.pick(sample.path, groups)
+            records = sample.source.pick(groups)
     numeric = [name for name in numeric if name not in labels]
     # A column that is named as the means holds them even if a cell is bad or blank, so that the cell is refused.
     usual = _matching(numeric, _MEAN, VALUE) or _matching(single, _MEAN, VALUE)
     if metric and (usual or numeric):
-        value = usual[0] if usual else pipelines.pick(sample.path, {name: name for name in numeric})
+        value = usual[0] if usual else sample.source.pick({name: name for name in numeric})
         return _means(sample, [(where, {text_of(cells.get(metric)): cells.get(value)}) for where, cells in records])
     if len(records) == 1 and any(map(_is_score, numeric)):
         notes = tuple(f"{score_name(name)}_" for name in numeric)  # such as `faithfulness_reason`

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from ragwhy.formats.columns import key
-from ragwhy.formats.source import Document, Record, check_row_count
+from ragwhy.formats.source import Document, Record, Source, check_row_count
 
 # Each pattern must match a column of the first row.
 _TABLES = (
@@ -31,7 +31,7 @@ _TABLES = (
 )
 
 
-def translated(path: str, document: Document, mapped: Collection[str]) -> Document:
+def translated(source: Source, document: Document, mapped: Collection[str]) -> Document:
     """A known tool's table in the usual names; any other as it is. The columns that `--map` names stay as they are."""
     first = document.peek()
     tool = first and _tool_of(first[0][1])
@@ -42,8 +42,8 @@ def translated(path: str, document: Document, mapped: Collection[str]) -> Docume
     for where, record in document.records:
         kept[where] = {column: cell for column in mapped for cell in _take(record, column)}
         records.append((where, record))
-        check_row_count(path, len(records))
-    found: Document = import_module(f"{__name__}.{tool}").translate(path, records)
+        check_row_count(source.path, len(records))
+    found: Document = import_module(f"{__name__}.{tool}").translate(source, records)
     rows = [(where, record | kept[where]) for where, record in found.records]
     return replace(document, records=rows, about=found.about | document.about)
 

@@ -1,6 +1,6 @@
 """AutoRAG's qa.parquet, and a node's best_N.parquet, which adds the results to it."""
 
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, each, items, renamed
 
 # A later name replaces an earlier one: the plain names hold what the last retrieval node passed on.
@@ -15,8 +15,8 @@ _NAMES = {
 _NOT_SCORES = ("retrieval_gt", "generation_gt", "retrieve_scores", "generated_", "prompts", "queries")
 
 
-def translate(path: str, records: list[Record]) -> Document:
-    return Document(each(path, records, _row))
+def translate(source: Source, records: list[Record]) -> Document:
+    return Document(each(source.path, records, _row))
 
 
 def _row(record: Cells) -> Cells:

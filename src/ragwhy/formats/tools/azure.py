@@ -6,7 +6,7 @@ from functools import partial
 
 from ragwhy.core.score_names import meaning_of
 from ragwhy.formats import labels
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, each, number, text
 from ragwhy.formats.tools.scores import Score, directed_name, plain_name, score_cells
 
@@ -22,7 +22,7 @@ _FAULTS = {"sexual", "holes", "holes_ratio", "protected_material", "code_vulnera
 Metrics = dict[tuple[str, str], str]  # the column of each evaluator's metric
 
 
-def translate(path: str, records: list[Record]) -> Document:
+def translate(source: Source, records: list[Record]) -> Document:
     metrics: Metrics = {}
     columns = dict.fromkeys(column for _, record in records for column in record)
     # One score may come as gpt_NAME, NAME and NAME_score. The last wins, since NAME may be a severity in words.
@@ -32,7 +32,7 @@ def translate(path: str, records: list[Record]) -> Document:
     metrics = {metric: column for metric, column in metrics.items() if _is_score(column, records)}
     uses = Counter(metric for _, metric in metrics)
     names = {(evaluator, metric): _name(evaluator, metric, uses[metric] > 1) for evaluator, metric in metrics}
-    return Document(each(path, records, partial(_row, metrics, names)))
+    return Document(each(source.path, records, partial(_row, metrics, names)))
 
 
 def _is_score(column: str, records: list[Record]) -> bool:

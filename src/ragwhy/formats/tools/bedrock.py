@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from ragwhy.formats.registry import tool
 from ragwhy.formats.shapes import parse, without_none
-from ragwhy.formats.source import Document, Record, located
+from ragwhy.formats.source import Document, Record, Source, located
 from ragwhy.formats.tools.cells import Cells, number
 from ragwhy.formats.tools.scores import Score, directed_name, evaluators, score_cells, snake_name
 
@@ -58,17 +58,17 @@ class _Turn(_Input, rename="camel"):
 
 
 @tool
-def convert(value: object, path: str) -> Document | None:
+def convert(value: object, source: Source) -> Document | None:
     """A file of one line."""
-    return translate(path, [("line 1", value)]) if isinstance(value, dict) and "conversationTurns" in value else None
+    return translate(source, [("line 1", value)]) if isinstance(value, dict) and "conversationTurns" in value else None
 
 
-def translate(path: str, records: list[Record]) -> Document:
+def translate(source: Source, records: list[Record]) -> Document:
     rows, scores = [], []
     for where, record in records:
         history: list[Cells] = []
-        for turn in parse(record.get("conversationTurns"), list[_Turn], f"{path}, {where}"):
-            with located(path, where):
+        for turn in parse(record.get("conversationTurns"), list[_Turn], f"{source.path}, {where}"):
+            with located(source.path, where):
                 scores.append([_score(result) for result in turn.results or ()])
             row = _row(turn)
             rows.append((where, row | without_none(history=history[:] or None) | score_cells(scores[-1])))

@@ -9,7 +9,7 @@ from ragwhy.core.errors import InputError
 from ragwhy.core.secrets import is_secret
 from ragwhy.formats.registry import tool
 from ragwhy.formats.shapes import parse, parse_rows, without_none
-from ragwhy.formats.source import Document
+from ragwhy.formats.source import Document, Source
 from ragwhy.formats.tools.scores import Score, evaluators, plain_name, positive_name, score_cells
 
 # DeepEval's default name, and pytest's for a parametrised test: test_rag[golden3]
@@ -46,22 +46,24 @@ class _TestRun(Struct, rename="camel"):
 
 
 @tool
-def convert(value: object, path: str) -> Document | None:
+def convert(value: object, source: Source) -> Document | None:
     match value:
         case {"testRunData": found} | ({"testCases": _, "metricsScores": _} as found):
-            run = parse(found, _TestRun, path)
+            run = parse(found, _TestRun, source.path)
         case {"testCases": [{"metricsData": _}, *_]}:
-            run = parse(value, _TestRun, path)
+            run = parse(value, _TestRun, source.path)
         case {"testRunLink": _}:
             raise InputError(
-                f"{path}: the file holds only a link to a hosted DeepEval run, and no results. "
+                f"{source.path}: the file holds only a link to a hosted DeepEval run, and no results. "
                 "Set DEEPEVAL_RESULTS_FOLDER, evaluate again, and pass the file that DeepEval writes there"
             )
         case _:
             return None
     if run.conversational_test_cases:
-        raise InputError(f"{path}: conversational test cases cannot be compared; evaluate the single-turn ones apart")
-    cases = parse_rows(run.test_cases, _Case, path)
+        raise InputError(
+            f"{source.path}: conversational test cases cannot be compared; evaluate the single-turn ones apart"
+        )
+    cases = parse_rows(run.test_cases, _Case, source.path)
     maxima = _with_maximum([metric for case in cases.values() for metric in case.metrics_data or ()])
     scores = {where: [_score(metric, maxima) for metric in case.metrics_data or ()] for where, case in cases.items()}
     # All the cases of one pytest function share its name.

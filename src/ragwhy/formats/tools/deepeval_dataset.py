@@ -5,13 +5,13 @@ from typing import Any
 
 from ragwhy.formats import lists
 from ragwhy.formats.scalars import is_blank
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, each
 
 _SOURCE = re.compile(r"\Adeepeval_source=.*?,deepeval_context=", re.DOTALL)
 
 
-def translate(path: str, records: list[Record]) -> Document:
+def translate(source: Source, records: list[Record]) -> Document:
     # Every column is written, so one that is empty throughout was not recorded.
     filled = {name for _, record in records for name, cell in record.items() if cell not in (None, "")}
     if "retrieval_context" in filled:  # the pipeline ran, so blank answers are its result
@@ -26,7 +26,7 @@ def translate(path: str, records: list[Record]) -> Document:
                 cells[field] = _passages(cells.pop(name)) if "source_file" in record else cells.pop(name)
         return cells
 
-    return Document(each(path, records, row))
+    return Document(each(source.path, records, row))
 
 
 def _passages(cell: Any) -> Any:

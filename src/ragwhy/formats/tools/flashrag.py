@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, each, items, members, renamed
 
 # These judge the answer's words here.
 _RENAMED = {"precision": "overall_precision", "recall": "overall_recall", "acc": "accuracy"}
 
 
-def translate(path: str, records: list[Record]) -> Document:
-    return Document(each(path, records, _row))
+def translate(source: Source, records: list[Record]) -> Document:
+    return Document(each(source.path, records, _row))
 
 
 def _row(record: Cells) -> Cells:

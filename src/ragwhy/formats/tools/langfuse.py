@@ -1,12 +1,12 @@
 """The item results of Langfuse's `run_experiment`, saved with `json.dump(result.item_results, file, default=vars)`."""
 
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, each, items, members, renamed, text
 from ragwhy.formats.tools.scores import plain_name
 
 
-def translate(path: str, records: list[Record]) -> Document:
-    return Document(each(path, records, _row))
+def translate(source: Source, records: list[Record]) -> Document:
+    return Document(each(source.path, records, _row))
 
 
 def _row(record: Cells) -> Cells:

@@ -1,11 +1,11 @@
 """LangSmith's `evaluate(...).to_pandas()` and `get_test_results`."""
 
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, each
 
 
-def translate(path: str, records: list[Record]) -> Document:
-    return Document(each(path, records, _row))
+def translate(source: Source, records: list[Record]) -> Document:
+    return Document(each(source.path, records, _row))
 
 
 def _row(record: Cells) -> Cells:

@@ -8,7 +8,7 @@ from ragwhy.core.errors import InputError
 from ragwhy.formats import scalars
 from ragwhy.formats.registry import tool
 from ragwhy.formats.shapes import parse, parse_rows, without_none
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, each, members, number, renamed, text
 from ragwhy.formats.tools.scores import Score, plain_name, score_cells
 
@@ -30,23 +30,27 @@ class _Dataset(Struct):
 
 
 @tool
-def convert(value: object, path: str) -> Document | None:
+def convert(value: object, source: Source) -> Document | None:
     match value:
         case {"queries": dict(), "corpus": dict(), "relevant_docs": dict()}:
-            return _golden(parse(value, _Dataset, path))
+            return _golden(parse(value, _Dataset, source.path))
         case {"predictions": [{"response": _, "contexts": _, **rest}, *_]} if not rest:
             raise InputError(
-                f"{path}: LlamaIndex's predictions hold no questions, and rows never pair by position. "
+                f"{source.path}: LlamaIndex's predictions hold no questions, and rows never pair by position. "
                 "Save each with its example's `query`"
             )
         case dict() if value and all(map(_holds_results, value.values())):
-            return _joined(path, {name: parse_rows(rows, Cells, f"{path}, {name}") for name, rows in value.items()})
+            return _joined(
+                source.path, {name: parse_rows(rows, Cells, f"{source.path}, {name}") for name, rows in value.items()}
+            )
     return None
 
 
-def translate(path: str, records: list[Record]) -> Document:
+def translate(source: Source, records: list[Record]) -> Document:
     """One evaluator's results, as a table."""
-    return Document(each(path, records, lambda row: _retrieval(row) if "metric_dict" in row else _row({"score": row})))
+    return Document(
+        each(source.path, records, lambda row: _retrieval(row) if "metric_dict" in row else _row({"score": row}))
+    )
 
 
 def _holds_results(rows: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, each, text
 
 _METRIC = re.compile(r"(.+?)(?:/v\d+)?/(?:(score|value)|justification|rationale|error_message|error_code)")
@@ -13,8 +13,8 @@ _OF_THE_TRACE = {
 }
 
 
-def translate(path: str, records: list[Record]) -> Document:
-    return Document(each(path, records, _row))
+def translate(source: Source, records: list[Record]) -> Document:
+    return Document(each(source.path, records, _row))
 
 
 def _row(record: Cells) -> Cells:

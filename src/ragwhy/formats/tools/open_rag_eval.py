@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ragwhy.formats.registry import tool
 from ragwhy.formats.shapes import parse_rows
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, expand, items, members, number, renamed
 
 _SCORES = {
@@ -18,15 +18,15 @@ _SCORES = {
 
 
 @tool
-def convert(value: object, path: str) -> Document | None:
+def convert(value: object, source: Source) -> Document | None:
     match value:
         case {"evaluation": [{"query_id": _, "runs": _}, *_] as rows}:
-            return translate(path, list(parse_rows(rows, Cells, path).items()))
+            return translate(source, list(parse_rows(rows, Cells, source.path).items()))
     return None
 
 
-def translate(path: str, records: list[Record]) -> Document:
-    return Document(expand(path, records, _rows))
+def translate(source: Source, records: list[Record]) -> Document:
+    return Document(expand(source.path, records, _rows))
 
 
 def _rows(record: Cells) -> Iterator[Cells]:

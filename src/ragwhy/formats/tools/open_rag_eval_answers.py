@@ -1,10 +1,10 @@
 """The answers that Open RAG Eval's connectors collect: a line for each passage of each run of a query."""
 
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, renamed, text
 
 
-def translate(path: str, records: list[Record]) -> Document:
+def translate(source: Source, records: list[Record]) -> Document:
     runs: dict[tuple[str, str], tuple[str, list[Cells]]] = {}
     for where, record in records:
         runs.setdefault((str(record.get("query_id")), str(record.get("query_run"))), (where, []))[1].append(record)

@@ -3,7 +3,7 @@
 import re
 
 from ragwhy.formats import labels
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, each, items, members, number, text
 from ragwhy.formats.tools.scores import Score, directed_name, plain_name, score_cells
 
@@ -13,8 +13,8 @@ _ANNOTATION = re.compile(
 _BOOKKEEPING = {"annotations", "repetition_number", "start_time", "end_time", "trace_id"}
 
 
-def translate(path: str, records: list[Record]) -> Document:
-    records = each(path, records, _gathered)
+def translate(source: Source, records: list[Record]) -> Document:
+    records = each(source.path, records, _gathered)
     # A name such as `hallucination` has been used for scores of either direction.
     directions = {
         name: higher

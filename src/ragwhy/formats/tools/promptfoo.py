@@ -6,11 +6,11 @@ from typing import Any
 from msgspec import Struct, field
 
 from ragwhy.core.secrets import is_secret
-from ragwhy.formats import pipelines, scalars
+from ragwhy.formats import scalars
 from ragwhy.formats.columns import NAMES, key
 from ragwhy.formats.registry import tool
 from ragwhy.formats.shapes import parse_rows, without_none
-from ragwhy.formats.source import Document
+from ragwhy.formats.source import Document, Source
 from ragwhy.formats.tools.promptfoo_grading import Grading, Test, grade, provider_name
 from ragwhy.formats.tools.scores import evaluators, score_cells
 
@@ -47,13 +47,13 @@ class _Result(Struct, rename="camel"):
 
 
 @tool
-def convert(value: object, path: str) -> Document | None:
+def convert(value: object, source: Source) -> Document | None:
     match value:
         case {"results": {"results": rows, "stats": _}} | {"results": rows, "stats": _, "timestamp": _}:
-            results = parse_rows(rows, _Result, path)
+            results = parse_rows(rows, _Result, source.path)
         case _:
             return None
-    results = pipelines.pick(path, _pipelines(results)) if results else results
+    results = source.pick(_pipelines(results)) if results else results
     scores = {where: grade(r.grading_result, r.test_case, r.named_scores) for where, r in results.items()}
     records = [(where, _record(result) | score_cells(scores[where])) for where, result in results.items()]
     _tell_apart([record for _, record in records], list(results.values()))

@@ -8,7 +8,7 @@ from msgspec import Struct, field, structs
 from ragwhy.core.errors import InputError
 from ragwhy.formats.registry import tool
 from ragwhy.formats.shapes import parse, parse_rows, without_none
-from ragwhy.formats.source import Document
+from ragwhy.formats.source import Document, Source
 
 
 class _Row(Struct):
@@ -30,13 +30,15 @@ class _Snapshot(Struct):
 
 
 @tool
-def convert(value: object, path: str) -> Document | None:
+def convert(value: object, source: Source) -> Document | None:
     if not (isinstance(value, dict) and value.keys() >= {"run_id", "evaluator", "means"}):
         return None
-    snapshot = parse(value, _Snapshot, path)
+    snapshot = parse(value, _Snapshot, source.path)
     if snapshot.status != "completed":
-        raise InputError(f"{path}: the run's status is {snapshot.status!r}; only a completed run can be compared")
-    rows = parse_rows(snapshot.rows, _Row, path)
+        raise InputError(
+            f"{source.path}: the run's status is {snapshot.status!r}; only a completed run can be compared"
+        )
+    rows = parse_rows(snapshot.rows, _Row, source.path)
     means = {name: mean for name, mean in snapshot.means.items() if math.isfinite(mean)}
     names = [*means, *(name for row in rows.values() for name in row.scores)]
     scored_by = dict.fromkeys(names, f"rag-eval-harness {snapshot.evaluator}")

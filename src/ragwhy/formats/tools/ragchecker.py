@@ -6,7 +6,7 @@ from msgspec import Struct, field, structs
 
 from ragwhy.formats.registry import tool
 from ragwhy.formats.shapes import parse_rows, without_none
-from ragwhy.formats.source import Document
+from ragwhy.formats.source import Document, Source
 
 # These judge the answer here, and retrieval in other tools.
 _RENAMED = {
@@ -27,10 +27,10 @@ class _Result(Struct):
 
 
 @tool
-def convert(value: object, path: str) -> Document | None:
+def convert(value: object, source: Source) -> Document | None:
     match value:
         case {"results": [{"query": _, "gt_answer": _}, *_] as rows}:
-            records = {where: _record(result) for where, result in parse_rows(rows, _Result, path).items()}
+            records = {where: _record(result) for where, result in parse_rows(rows, _Result, source.path).items()}
             scored_by = {name: "ragchecker" for record in records.values() for name in record["scores"]}
             return Document(records.items(), {"evaluators": scored_by})
     return None

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from ragwhy.formats import pipelines
-from ragwhy.formats.source import Document, Record
+from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import Cells, each, number, renamed, text
 from ragwhy.formats.tools.scores import Score, directed_name, plain_name, score_cells
 
@@ -11,19 +10,19 @@ _UNPARSABLE = -1  # the score of a judge whose reply could not be read
 _DIRECTIONS = {"true": True, "false": False}
 
 
-def translate(path: str, records: list[Record]) -> Document:
+def translate(source: Source, records: list[Record]) -> Document:
     several = len({text(record.get("app_name")) for _, record in records}) > 1
     apps: dict[str, list[Record]] = {}
     for where, record in records:
         version = text(record.get("app_version")) or str(record.get("app_id"))
         apps.setdefault(f"{record.get('app_name')}/{version}" if several else version, []).append((where, record))
-    records = pipelines.pick(path, apps)
+    records = source.pick(apps)
     higher: dict[str, bool | None] = {}
     for _, record in records:
         for name in (column.removesuffix("_calls") for column in record if column.endswith("_calls")):
             higher[name] = _DIRECTIONS.get(str(record.get(f"{name} direction")).lower(), higher.get(name))
     names = {name: directed_name(plain_name(name), direction) for name, direction in higher.items()}
-    return Document(each(path, records, partial(_row, names)))
+    return Document(each(source.path, records, partial(_row, names)))
 
 
 def _row(names: dict[str, str], record: Cells) -> Cells:
