@@ -13,14 +13,6 @@ from ragwhy.formats.source import Document
 def read(source, columns):
     return Document([("line 1", dict(question="Why?"))])
 """
-TOOL = """
-from ragwhy.formats.registry import tool
-from ragwhy.formats.source import Document
-
-@tool
-def convert(value, path):
-    return Document([("row 1", dict(question=value["asked"]))]) if "asked" in value else None
-"""
 
 
 def python(folder, code):
@@ -32,9 +24,8 @@ def python(folder, code):
     [
         ("ragwhy.formats", FILE_TYPE.format('suffixes=(".new",)'), b"text"),
         ("ragwhy.formats", FILE_TYPE.format('magic=(b"NEW",)'), b"NEW\xff"),
-        ("ragwhy.formats.tools", TOOL, b'{"asked": "Why?"}'),
     ],
-    ids=["suffix", "magic", "tool"],
+    ids=["suffix", "magic"],
 )
 def test_a_new_module_adds_a_format(tmp_path, package, module, content):
     (tmp_path / "added.py").write_text(module)

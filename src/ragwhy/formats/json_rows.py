@@ -12,9 +12,9 @@ import msgspec
 
 from ragwhy.core.errors import InputError
 from ragwhy.core.run import Surroundings
-from ragwhy.formats import means, wrappers
+from ragwhy.formats import means, tools, wrappers
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.registry import TOOLS, FileType, import_formats
+from ragwhy.formats.registry import FileType
 from ragwhy.formats.shapes import parse, without_none
 from ragwhy.formats.source import MAX_ROWS, Document, Record, Source, check_row_count
 
@@ -43,10 +43,8 @@ def read(source: Source, columns: Columns) -> Document:
 
 def _whole_file(source: Source, value: Any, columns: Columns) -> Document | None:
     """What a file of one JSON value holds, unless that value is a single row."""
-    import_formats("ragwhy.formats.tools")  # only now, so that JSONL and CSV files do not wait for them
-    for convert in TOOLS:
-        if document := convert(value, source):
-            return document
+    if document := tools.unwrapped(source, value):
+        return document
     match value:
         case list(rows):
             return Document(_array_records(source, wrappers.rows(source, rows, columns) or rows))

@@ -8,8 +8,9 @@ import pytest
 import ragwhy
 from ragwhy.core.errors import CannotCompare, InputError
 from ragwhy.formats import load
-from ragwhy.formats.registry import TOOLS, import_formats
-from ragwhy.formats.tools.scores import positive_name
+from ragwhy.formats.source import Source
+from ragwhy.formats.tools import unwrapped
+from ragwhy.formats.tools.scores import Better, directed_name
 from ragwhy.metrics.imported import describe
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -39,8 +40,7 @@ def test_every_score_is_gated_and_has_an_evaluator(name):
 
 @pytest.mark.parametrize("value", [[], 3, {}, {"rows": []}, {"results": [{"query": "q"}]}, {"testCases": [{}]}])
 def test_other_json_is_left_alone(value):
-    import_formats("ragwhy.formats.tools")
-    assert {convert(value, "run.json") for convert in TOOLS} == {None}
+    assert unwrapped(Source("run.json", b""), value) is None
 
 
 def slots(value, depth=9):
@@ -62,16 +62,16 @@ def test_a_wrong_value_anywhere_raises_nothing_but_an_input_error(name, run_of):
         holder[key] = right
 
 
-def test_an_error_names_the_file_the_row_and_the_field(run_of):
+def test_an_error_names_the_file_the_row_and_the_value(run_of):
     value = sample("deepeval-4.3")
     value["testCases"][1]["metricsData"][0]["score"] = "high"
-    with pytest.raises(InputError, match=r"run\.json, row 2: .*metricsData\[0\]\.score"):
+    with pytest.raises(InputError, match=r"run\.json, row 2: expected a number, found 'high'"):
         run_of(value)
 
 
 @pytest.mark.parametrize("name", ["hallucination", "bias", "toxicity_geval", "misuse", "harmful", "unbiased", "tone"])
 def test_a_merit_is_better_when_higher_whatever_its_name(name):
-    assert describe(positive_name(name)).higher_is_better
+    assert describe(directed_name(name, Better.HIGHER)).higher_is_better
 
 
 class TestDeepEval:

@@ -1,65 +1,72 @@
-"""Result files of other evaluation tools, recognised by their shape.
-
-A tool that writes one JSON value registers its `convert`. One that writes a table, in any file type, is listed
-here by its columns, and its module's `translate` is imported only for such a table.
-"""
+"""Result files of other evaluation tools. A tool is known by its rows' columns, so no other file loads its module."""
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ragwhy.formats.columns import key
-from ragwhy.formats.source import Document, Record, Source, check_row_count
+from ragwhy.formats.source import Document, Source
 
-# Each pattern must match a column of the first row.
-_TABLES = (
-    ("autorag", "retrieval_gt", "generation_gt"),
-    ("azure", r"inputs\..+", r"outputs\.[^.]+\..+", r"line_number|outputs\.[^.]+\.(gpt_.+|.+_(threshold|reason))"),
-    ("bedrock", "conversationTurns"),
-    ("deepeval_dataset", "input", "expected_output", "context", "source_file|retrieval_context"),
-    ("flashrag", "question", "golden_answers", "output"),
-    ("langfuse", "item", "output", "evaluations"),
-    ("langsmith", "id", "execution_time", r"inputs?\..+"),
-    ("llamaindex", "query", "invalid_result|metric_dict", "passing|retrieved_texts"),
-    ("mlflow", r".+/(score|value)"),
-    ("open_rag_eval", "query_id", r"(run_\d+_)?retrieval_score_mean_umbrela_score"),
-    ("open_rag_eval_answers", "query_id", "query_run", "passage_id", "passage", "generated_answer"),
-    ("phoenix", "repetition_number|.+_execution_details", "reference_output|.+_execution_details"),
-    ("trulens", "app_id", "record_json"),
-)
+if TYPE_CHECKING:
+    from ragwhy.formats.tools.tool import Tool
 
-
-def translated(source: Source, document: Document, mapped: Collection[str]) -> Document:
-    """A known tool's table in the usual names; any other as it is. The columns that `--map` names stay as they are."""
-    first = document.peek()
-    tool = first and _tool_of(first[0][1])
-    if not tool:
-        return document
-    records: list[Record] = []
-    kept = {}
-    for where, record in document.records:
-        kept[where] = {column: cell for column in mapped for cell in _take(record, column)}
-        records.append((where, record))
-        check_row_count(source.path, len(records))
-    found: Document = import_module(f"{__name__}.{tool}").translate(source, records)
-    rows = [(where, record | kept[where]) for where, record in found.records]
-    return replace(document, records=rows, about=found.about | document.about)
+# Each pattern must match a column of the first row, or COLUMN:KEY. A tool without any only unwraps a JSON value.
+_COLUMNS = {
+    "azure.TOOL": r"inputs\..+ outputs\.[^.]+\..+ line_number|outputs\.[^.]+\.(gpt_.+|.+_(threshold|reason))",
+    "bedrock.TOOL": "conversationTurns",
+    "deepeval.TEST_RUN": "input metricsData|runDuration",
+    "deepeval.RESULT": "input metrics_data",
+    "deepeval.DATASET": "input expected_output context source_file|retrieval_context",
+    "inspect_ai.TOOL": "epoch input target messages output",
+    "llamaindex.ANSWERS": "query invalid_result passing",
+    "llamaindex.RETRIEVAL": "query metric_dict retrieved_texts",
+    "mlflow.TABLE": r".+/(score|value)|assessments .+/(score|value)|trace_id",
+    "mlflow.TRACES": "info:(trace|request)_id data:spans",
+    "open_rag_eval.SCORES": r"query_id runs|(run_\d+_)?retrieval_score_mean_umbrela_score",
+    "open_rag_eval.ANSWERS": "query_id query_run passage_id passage generated_answer",
+    "phoenix.TOOL": "repetition_number|.+_execution_details reference_output|.+_execution_details",
+    "promptfoo.RESULTS": "success vars namedScores|testCase|gradingResult",
+    "promptfoo.CSV": r"(?s:\[.+\].*) Status Grader.Reason",
+    "pydantic_evals.TOOL": "inputs assertions|error_stacktrace task_duration|error_message",
+    "simple.AUTORAG": "retrieval_gt generation_gt",
+    "simple.FLASHRAG": "question golden_answers output",
+    "simple.HAYSTACK": "",
+    "simple.LANGFUSE": "item output evaluations",
+    "simple.LANGSMITH": r"id execution_time inputs?\..+",
+    "simple.RAGCHECKER": "query gt_answer retrieved_context",
+    "simple.RAG_EVAL_HARNESS": "",
+    "trulens.TOOL": "app_id record_json",
+}
 
 
-def _tool_of(columns: Collection[str]) -> str | None:
-    for tool, *patterns in _TABLES:
-        if all(any(re.fullmatch(pattern, str(column)) for column in columns) for pattern in patterns):
-            return tool
+def unwrapped(source: Source, value: Any) -> Document | None:
+    """The rows of a tool's file of one JSON value, as the file has them."""
+    match value:
+        case [dict(first), *_] if _tool_of(first):
+            from ragwhy.formats.tools.tool import table
+
+            return table(source, value)
+        case dict():
+            return next(filter(None, (_load(name).unwrap(source, value) for name in _COLUMNS)), None)
     return None
 
 
-def _take(record: Any, column: str) -> list[Any]:
-    """Removes the cell that a name or a dotted path leads to, and returns it, if there is one."""
-    if not isinstance(record, dict):
-        return []
-    if name := next((name for name in record if key(name) == key(column)), None):
-        return [record.pop(name)]
-    outer, _, inner = column.partition(".")
-    return _take(record.get(outer), inner) if inner else []
+def translated(source: Source, document: Document, mapped: Collection[str]) -> Document:
+    """A known tool's rows in the usual names; any others as they are. The `mapped` columns stay as they are."""
+    first = document.peek()
+    name = first and _tool_of(first[0][1])
+    return _load(name).translate(source, document, mapped) if name else document
+
+
+def _tool_of(record: dict[str, Any]) -> str | None:
+    columns = [*record, *(f"{name}:{key}" for name, cell in record.items() if isinstance(cell, dict) for key in cell)]
+    for name, patterns in _COLUMNS.items():
+        if patterns and all(any(re.fullmatch(part, str(column)) for column in columns) for part in patterns.split()):
+            return name
+    return None
+
+
+def _load(name: str) -> "Tool":
+    module, _, attribute = name.partition(".")
+    tool: Tool = getattr(import_module(f"{__name__}.{module}"), attribute)
+    return tool

@@ -1,49 +1,53 @@
 """A tool's table may be saved as JSON, where cells keep their types, or as CSV, where all are text."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from reprlib import repr as brief
+from typing import Any, NamedTuple
 
-from ragwhy.formats import lists, scalars
-from ragwhy.formats.source import Record, located
+from ragwhy.formats import scalars
+from ragwhy.formats.columns import NAMES, key
+from ragwhy.formats.mapping import Cells, opened
 
-Cells = dict[str, Any]
+RETRIEVED = ("contexts", "context_ids")
+LABELS = ("reference", "relevant_ids", "relevant_passages", "tags")
+
+_USUAL_NAMES = {field: [key(name) for name in names.split()] for field, names in NAMES.items()}
 
 
-def each(path: str, records: Iterable[Record], translate: Callable[[Cells], Cells]) -> list[Record]:
-    return expand(path, records, lambda record: [translate(record)])
+class At(NamedTuple):
+    """A value that a function took from the record, with where it was."""
 
-
-def expand(path: str, records: Iterable[Record], translate: Callable[[Cells], Iterable[Cells]]) -> list[Record]:
-    """The rows that each record holds."""
-    rows: list[Record] = []
-    for where, record in records:
-        with located(path, where):
-            rows += [(where, row) for row in translate(record)]
-    return rows
+    path: str
+    value: Any
 
 
 def members(cell: Any) -> Cells:
-    """The object in a cell; an empty one if the cell holds anything else."""
-    value = lists.unpack(cell)
-    return value if isinstance(value, dict) else {}
+    value = opened(cell)
+    if isinstance(value, dict):
+        return value
+    if value == [] or scalars.is_gap(value):  # a printed {} says nothing of its type
+        return {}
+    raise ValueError(f"expected an object, found {brief(value)}")
 
 
 def items(cell: Any) -> list[Any]:
-    value = lists.unpack(cell)
+    value = opened(cell)
     return value if isinstance(value, list) else [] if scalars.is_gap(value) else [value]
 
 
-def number(cell: Any) -> float | None:
-    try:
-        return float(cell) if isinstance(cell, bool) else scalars.number(cell)
-    except scalars.NotANumber:
-        return None
+def objects(cell: Any) -> list[Cells]:
+    return list(map(members, items(cell)))
 
 
 def text(cell: Any) -> str | None:
     return None if scalars.is_gap(cell) else scalars.output(cell)
 
 
-def renamed(record: Cells, names: dict[str, str]) -> Cells:
-    """Only the named columns, under their new names."""
-    return {new: record[old] for old, new in names.items() if old in record}
+def by_usual_names(path: str, cell: Any, *fields: str) -> dict[str, At]:
+    """Those of the fields that a user's own object holds under one of their usual names."""
+    holder = opened(cell)
+    names = {key(name): name for name in holder if holder[name] is not None} if isinstance(holder, dict) else {}
+    return {
+        field: At(f"{path}.{names[usual]}".lstrip("."), holder[names[usual]])
+        for field in (fields if names else ())
+        if (usual := next((usual for usual in _USUAL_NAMES[field] if usual in names), None))
+    }

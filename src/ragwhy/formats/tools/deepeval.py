@@ -1,57 +1,31 @@
-"""DeepEval test runs."""
+"""DeepEval's test runs, the EvaluationResult that `evaluate` returns, and saved datasets."""
 
 import re
+from dataclasses import replace
 from typing import Any
-
-from msgspec import Struct
 
 from ragwhy.core.errors import InputError
 from ragwhy.core.secrets import is_secret
-from ragwhy.formats.registry import tool
-from ragwhy.formats.shapes import parse, parse_rows, without_none
-from ragwhy.formats.source import Document, Source
-from ragwhy.formats.tools.scores import Score, evaluators, plain_name, positive_name, score_cells
+from ragwhy.formats import scalars
+from ragwhy.formats.mapping import Cells, Via, opened
+from ragwhy.formats.source import Document, Record, Source, located
+from ragwhy.formats.tools.cells import members, objects, text
+from ragwhy.formats.tools.scores import Better, Score, plain_name, score
+from ragwhy.formats.tools.tool import Tool, table
 
 # DeepEval's default name, and pytest's for a parametrised test: test_rag[golden3]
-_NUMBERED = r"test_case_\d+|.*\[.*\d\]"
+_NUMBERED = re.compile(r"test_case_\d+|.*\[.*\d\]")
+_SOURCE = re.compile(r"\Adeepeval_source=.*?,deepeval_context=", re.DOTALL)
 
 
-class _Metric(Struct, rename="camel"):
-    name: str
-    score: float | None = None
-    threshold: float | None = None
-    success: bool | None = None
-    reason: str | None = None
-    error: str | None = None
-    evaluation_model: str | None = None
-
-
-class _Case(Struct, rename="camel"):
-    input: str
-    name: str = ""
-    actual_output: str | None = None
-    expected_output: str | None = None
-    retrieval_context: list[Any] | None = None
-    context: list[Any] | None = None
-    completion_time: float | None = None  # runDuration is the time spent on judging
-    tags: list[str] | None = None
-    metrics_data: list[_Metric] | None = None
-
-
-class _TestRun(Struct, rename="camel"):
-    test_cases: Any
-    conversational_test_cases: list[Any] | None = None
-    identifier: str | None = None
-    hyperparameters: dict[str, Any] | None = None
-
-
-@tool
-def convert(value: object, source: Source) -> Document | None:
+def _cases(source: Source, value: Cells) -> Document | None:
     match value:
-        case {"testRunData": found} | ({"testCases": _, "metricsScores": _} as found):
-            run = parse(found, _TestRun, source.path)
-        case {"testCases": [{"metricsData": _}, *_]}:
-            run = parse(value, _TestRun, source.path)
+        case {"testRunData": dict(run)} | ({"testCases": _, "metricsScores": _} as run):
+            cases, conversations = run.get("testCases"), run.get("conversationalTestCases")
+        case {"testCases": [{"metricsData": _}, *_] as cases} as run:
+            conversations = run.get("conversationalTestCases")
+        case {"test_results": [{"metrics_data": _}, *_] as cases} as run:
+            conversations = any(isinstance(case, dict) and case.get("conversational") for case in cases)
         case {"testRunLink": _}:
             raise InputError(
                 f"{source.path}: the file holds only a link to a hosted DeepEval run, and no results. "
@@ -59,57 +33,89 @@ def convert(value: object, source: Source) -> Document | None:
             )
         case _:
             return None
-    if run.conversational_test_cases:
+    if conversations:
         raise InputError(
             f"{source.path}: conversational test cases cannot be compared; evaluate the single-turn ones apart"
         )
-    cases = parse_rows(run.test_cases, _Case, source.path)
-    maxima = _with_maximum([metric for case in cases.values() for metric in case.metrics_data or ()])
-    scores = {where: [_score(metric, maxima) for metric in case.metrics_data or ()] for where, case in cases.items()}
+    with located(source.path, "key 'hyperparameters'"):
+        parameters = members(run.get("hyperparameters")).items()
+    settings = {name: it for name, it in parameters if isinstance(it, str | int | float) and not is_secret(name, it)}
+    return table(source, cases, label=text(run.get("identifier")), settings=settings)
+
+
+def _score(metric: Cells) -> Score:
+    """Hallucination, Bias, Toxicity and Misuse changed direction in DeepEval 4.2, and a file names no version."""
+    value = None if metric.get("error") else scalars.number(metric.get("score"))
+    threshold, better = scalars.number(metric.get("threshold")), Better.LIKELY_HIGHER
+    if value is not None and threshold is not None and metric.get("success") is not None:
+        if value != threshold:
+            better = Better.LOWER if metric["success"] == (value < threshold) else Better.HIGHER
+        elif threshold == 0:  # a maximum in strict mode, where a pass shows no direction
+            better = Better.LIKELY_LOWER
+    judge = metric.get("evaluationModel") or metric.get("evaluation_model")
+    return score(plain_name(metric.get("name")), value, metric.get("error") or metric.get("reason"), judge, better)
+
+
+def _drop_false_labels(rows: list[Cells]) -> None:
     # All the cases of one pytest function share its name.
-    named = len({case.name for case in cases.values()}) == len(cases)
+    named = len({text(row.get("id")) for row in rows}) == len(rows)
     # `context` is meant for the ideal passages, but is often a copy of the retrieved ones.
-    labelled = any(case.retrieval_context not in (None, case.context) for case in cases.values())
-    records = {
-        where: without_none(
-            question=case.input,
-            id=case.name if named and not re.fullmatch(_NUMBERED, case.name) else None,
-            answer=case.actual_output,
-            contexts=case.retrieval_context,
-            reference=case.expected_output,
-            relevant_passages=case.context if labelled else None,
-            tags=case.tags,
-            latency=case.completion_time,
-            **score_cells(scores[where]),
-        )
-        for where, case in cases.items()
-    }
-    settings = {
-        name: setting
-        for name, setting in (run.hyperparameters or {}).items()
-        if not is_secret(name, setting) and isinstance(setting, str | int | float)
-    }
-    scored_by = evaluators("deepeval", scores.values())
-    return Document(records.items(), without_none(label=run.identifier, settings=settings, evaluators=scored_by))
+    labelled = any(row.get("contexts") not in (None, row.get("relevant_passages")) for row in rows)
+    for row in rows:
+        if not named or _NUMBERED.fullmatch(text(row.get("id")) or ""):
+            row.pop("id", None)
+        if not labelled:
+            row.pop("relevant_passages", None)
 
 
-def _with_maximum(metrics: list[_Metric]) -> set[str]:
-    """The metrics whose threshold is a maximum.
-
-    Hallucination, Bias, Toxicity and Misuse changed direction in DeepEval 4.2, and a file does not give its version.
-    """
-    shown, strict = {}, {}
-    for metric in metrics:
-        if metric.score is None or metric.threshold is None or metric.success is None or metric.error:
-            continue
-        strict[metric.name] = metric.threshold == 0  # a maximum in strict mode, where a pass shows no direction
-        if metric.score != metric.threshold:
-            shown[metric.name] = metric.success == (metric.score < metric.threshold)
-    return {name for name, is_maximum in (strict | shown).items() if is_maximum}
+def _recorded(source: Source, records: list[Record]) -> Document:
+    """A dataset has every column, so one that is empty throughout was not recorded."""
+    filled = {name for _, record in records for name, cell in record.items() if cell not in (None, "")}
+    if "retrieval_context" in filled:  # the pipeline ran, so blank answers are its result
+        filled.add("actual_output")
+    if all(record.get("context") == record.get("retrieval_context") for _, record in records):
+        filled.discard("context")  # a copy is no label
+    rows = [(where, {name: cell for name, cell in record.items() if name in filled}) for where, record in records]
+    for _, row in rows if "source_file" in records[0][1] else ():
+        row |= {name: _split(row[name]) for name in ("context", "retrieval_context") if row.get(name)}
+    return Document(rows)
 
 
-def _score(metric: _Metric, maxima: set[str]) -> Score:
-    name = plain_name(metric.name)
-    score = None if metric.error else metric.score
-    reason = metric.error or metric.reason
-    return Score(name if metric.name in maxima else positive_name(name), score, reason, metric.evaluation_model)
+def _split(cell: Any) -> list[Any]:
+    """`save_as` joins passages with bars in CSV and JSONL."""
+    parts = listed if isinstance(listed := opened(cell), list) else str(cell).split("|")
+    return [_SOURCE.sub("", part) if isinstance(part, str) else part for part in parts]
+
+
+def _scores(cell: Any) -> list[Score]:
+    return list(map(_score, objects(cell)))
+
+
+_CASE = {"question": "input", "id": "name", "relevant_passages": "context", "tags": "tags"}
+TEST_RUN = Tool(
+    {
+        **_CASE,
+        "answer": "actualOutput",
+        "contexts": "retrievalContext",
+        "reference": "expectedOutput",
+        "latency": "completionTime",  # runDuration is the time spent on judging
+        "scores": Via("metricsData", _scores),
+    },
+    unwrap=_cases,
+    finish=_drop_false_labels,
+    ignored="success|conversational|multimodal|trace",
+    evaluator="deepeval",
+)
+RESULT = replace(
+    TEST_RUN,
+    fields={
+        **_CASE,
+        "answer": "actual_output",
+        "contexts": "retrieval_context",
+        "reference": "expected_output",
+        "scores": Via("metrics_data", _scores),
+    },
+)
+DATASET = Tool(
+    {"relevant_passages": "context", "contexts": "retrieval_context"}, arrange=_recorded, has_user_columns=True
+)

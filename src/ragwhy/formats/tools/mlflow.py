@@ -1,34 +1,86 @@
-"""MLflow's evaluation tables, where a metric fills columns such as `faithfulness/v1/score` or `safety/value`."""
+"""MLflow's traces, and its tables of them and of evaluations, where a metric fills columns such as `safety/value`."""
 
 import re
+from typing import Any
 
-from ragwhy.formats.source import Document, Record, Source
-from ragwhy.formats.tools.cells import Cells, each, text
+from ragwhy.formats.mapping import Cells, Via, opened, search
+from ragwhy.formats.source import Document, Source
+from ragwhy.formats.spans import mlflow as spans
+from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, items, members, objects, text
+from ragwhy.formats.tools.scores import Better, Score, score
+from ragwhy.formats.tools.tool import Tool
 
 _METRIC = re.compile(r"(.+?)(?:/v\d+)?/(?:(score|value)|justification|rationale|error_message|error_code)")
-_RENAMED = {"request": "inputs", "targets": "reference", "expected_response": "reference"}
-_OF_THE_TRACE = {
-    *("trace_id", "trace", "client_request_id", "state", "request_time", "trace_metadata", "tags", "spans"),
-    "assessments",
-}
+_EXPECTED = {"expected_response": "reference", "expected_retrieved_context": "relevant_ids"}
 
 
-def translate(source: Source, records: list[Record]) -> Document:
-    return Document(each(source.path, records, _row))
-
-
-def _row(record: Cells) -> Cells:
-    row: Cells = {}
-    reasons: Cells = {}
+def _table_row(record: Cells) -> Cells:
+    # The column `trace` repeats the others as JSON, which is much quicker to read than their printed lists.
+    trace = opened(record.get("trace"))
+    if not (isinstance(trace, dict) and "info" in trace):
+        trace = {"info": record, "data": record}
+    row = _trace_row(trace, record.get("request"), record.get("response"))
+    values, reasons = {}, dict[str, Any]()
     for column, cell in record.items():
-        found = _METRIC.fullmatch(column)
-        if found and not found[2]:
-            reasons[found[1]] = reasons.get(found[1]) or text(cell)
-        elif column == "execution_duration":
-            row["latency_ms"] = cell
-        elif not ("trace_id" in record and column in _OF_THE_TRACE):
-            name = found[1] if found else column
-            row[_RENAMED.get(name, name)] = cell
-    if record.get("state") == "ERROR":
-        row["error"] = "the trace ended in an error"
-    return row | {"reasons": reasons}
+        if (match := _METRIC.fullmatch(column)) and match[2]:
+            values[match[1]] = cell
+        elif match:
+            reasons[match[1]] = reasons.get(match[1]) or text(cell)
+    if members(trace["info"]).get("assessments") and row["scores"]:  # a column shows only one of a name's assessments
+        return row
+    scores = [
+        _score(name, cell, reasons.get(name)) for name, cell in values.items() if not name.startswith("expected_")
+    ]
+    return _labels(values, "{}/value") | row | {"scores": scores}
+
+
+def _trace_row(trace: Cells, request: Any = None, response: Any = None) -> Cells:
+    info, scores, expected = members(trace.get("info")), [], {}
+    for each in objects(info.get("assessments")):
+        name = str(each.get("assessment_name") or each.get("name"))
+        if each.get("valid") is False:  # a later assessment overrides it
+            continue
+        if each.get("expectation"):
+            expected[name] = search("expectation.value || expectation.serialized_value.value", each)
+        elif feedback := members(each.get("feedback")):
+            reason = members(feedback.get("error")).get("error_message") or each.get("rationale")
+            scores.append(_score(name, feedback.get("value"), reason))
+    traced = spans.fields(objects(members(trace.get("data")).get("spans")))
+    row: Cells = by_usual_names("response", response, *RETRIEVED) if "answer" in traced else {"response": response}
+    row |= {field: At("spans", cell) for field, cell in traced.items() if cell is not None}
+    # The request also holds the further inputs.
+    if request is not None and ("question" not in traced or by_usual_names("", request, "question")):
+        row |= {"question": None, "inputs": At("request", request)}
+    if info.get("state") == "ERROR":
+        row.setdefault("error", At("state", "the trace ended in an error"))
+    return row | _labels(expected, "assessments.{}") | {"scores": scores}
+
+
+def _labels(expected: Cells, path: str) -> Cells:
+    labels = by_usual_names("assessments", {n: c for n, c in expected.items() if "expected" in n}, *LABELS)
+    if facts := items(expected.get("expected_facts")):
+        labels["reference"] = At(path.format("expected_facts"), " ".join(map(str, facts)))
+    return labels | {
+        field: At(path.format(name), expected[name]) for name, field in _EXPECTED.items() if text(expected.get(name))
+    }
+
+
+def _score(name: str, cell: Any, reason: Any) -> Score:
+    graded = score(name, cell, reason)
+    return graded._replace(better=Better.PASSED_UNLESS_NAMED) if cell in ("yes", "no") else graded  # as MLflow counts
+
+
+def _one_trace(source: Source, value: Cells) -> Document | None:
+    match value:
+        case {"info": {"trace_id": str()}, "data": {"spans": list()}}:
+            return Document([("line 1", value)])
+    return None
+
+
+TABLE = Tool(
+    {"reference": "targets", "latency": Via("execution_duration", lambda cell: text(cell) and f"{cell} ms")},
+    _table_row,
+    ignored=f"{_METRIC.pattern}|trace|trace_.+|client_request_id|state|request_time|tags|spans|assessments|re(quest|sponse)",
+    has_user_columns=True,
+)
+TRACES = Tool(own=_trace_row, unwrap=_one_trace, ignored="info|data")

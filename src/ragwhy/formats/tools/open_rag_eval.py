@@ -1,12 +1,13 @@
-"""Open RAG Eval's scored results: the CSV file, and the JSON report that is made from it."""
+"""Open RAG Eval's scored results, as CSV or as its JSON report, and the answers that its connectors collect."""
 
 import re
 from collections.abc import Iterator
 
-from ragwhy.formats.registry import tool
-from ragwhy.formats.shapes import parse_rows
+from ragwhy.formats.mapping import Cells, Via
 from ragwhy.formats.source import Document, Record, Source
-from ragwhy.formats.tools.cells import Cells, expand, items, members, number, renamed
+from ragwhy.formats.tools.cells import members, objects, text
+from ragwhy.formats.tools.scores import score
+from ragwhy.formats.tools.tool import Tool, expanded, table
 
 _SCORES = {
     "retrieval_score_mean_umbrela_score": "retrieval_relevance_umbrela",  # from 0 to 3
@@ -15,37 +16,63 @@ _SCORES = {
     "generation_score_hallucination_score": "no_hallucination",  # HHEM's factual consistency: 1 is best
     "generation_score_citation_f1_score": "citation_f1",
 }
+_ASKED = {"id": "query_id", "question": "query"}
 
 
-@tool
-def convert(value: object, source: Source) -> Document | None:
+def _report(source: Source, value: Cells) -> Document | None:
     match value:
         case {"evaluation": [{"query_id": _, "runs": _}, *_] as rows}:
-            return translate(source, list(parse_rows(rows, Cells, source.path).items()))
+            return table(source, rows)
     return None
 
 
-def translate(source: Source, records: list[Record]) -> Document:
-    return Document(expand(source.path, records, _rows))
-
-
-def _rows(record: Cells) -> Iterator[Cells]:
-    """A row for each time that the query was run."""
-    asked = renamed(record, {"query_id": "id", "query": "question"})
-    for run in _runs(record):
-        passages = members(run.get("retrieved_passages"))
-        parts = [str(members(part).get("text", "")) for part in items(run.get("generated_answer"))]
-        scores = {name: number(cell) for name, cell in renamed(run, _SCORES).items()}
-        if passages or parts or any(score is not None for score in scores.values()):
-            # The passages' keys are citation marks such as "[1]", which identify no document.
-            yield asked | {"contexts": list(passages.values()), "answer": " ".join(parts), "scores": scores}
-
-
-def _runs(record: Cells) -> list[Cells]:
-    if "runs" in record:
-        return list(map(members, items(record["runs"])))
-    runs: dict[str, Cells] = {}
+def _runs(record: Cells) -> Iterator[Cells]:
+    """A record for each time that the query was run."""
+    numbered: dict[str, Cells] = {}
     for column, cell in record.items():
-        if found := re.fullmatch(r"run_(\d+)_(.+)", column):
-            runs.setdefault(found[1], {})[found[2]] = cell
-    return list(runs.values()) or [record]
+        if match := re.fullmatch(r"run_(\d+)_(.+)", column):
+            numbered.setdefault(match[1], {})[match[2]] = cell
+    for run in objects(record["runs"]) if "runs" in record else numbered.values() or [record]:
+        if any(
+            text(run.get(name)) not in (None, "{}", "[]")
+            for name in ("retrieved_passages", "generated_answer", *_SCORES)
+        ):
+            yield run | {column: record.get(column) for column in _ASKED.values()}
+
+
+def _gathered(source: Source, records: list[Record]) -> Document:
+    """A connector writes a line for each passage of each run of a query."""
+    runs: dict[tuple[str, str], Record] = {}
+    for where, line in records:
+        _, run = runs.setdefault(
+            (str(line.get("query_id")), str(line.get("query_run"))), (where, line | {"passage": []})
+        )
+        run["generated_answer"] = text(run.get("generated_answer")) or text(line.get("generated_answer")) or ""
+        run["passage"] += filter(None, [text(line.get("passage"))])
+    return Document(runs.values())
+
+
+def _without_placeholders(run: Cells) -> Cells:
+    if run["generated_answer"] == "API_ERROR":
+        return {"error": "API_ERROR", "answer": None, "contexts": None}
+    return {"answer": "", "contexts": []} if run["generated_answer"] == "NO_ANSWER" else {}
+
+
+SCORES = Tool(
+    {
+        **_ASKED,
+        # The passages' keys are citation marks such as "[1]", which identify no document.
+        "contexts": Via("retrieved_passages", lambda cell: list(members(cell).values())),
+        "answer": Via("generated_answer", lambda cell: " ".join(str(part.get("text", "")) for part in objects(cell))),
+    },
+    lambda run: {"scores": [score(name, run[column]) for column, name in _SCORES.items() if column in run]},
+    unwrap=_report,
+    arrange=lambda source, records: expanded(source, records, _runs),
+    ignored=".*(_score|_tokens).*",
+)
+ANSWERS = Tool(
+    {**_ASKED, "answer": "generated_answer", "contexts": "passage"},
+    _without_placeholders,
+    arrange=_gathered,
+    ignored="passage_id",
+)

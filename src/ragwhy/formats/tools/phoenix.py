@@ -3,54 +3,46 @@
 import re
 
 from ragwhy.formats import labels
-from ragwhy.formats.source import Document, Record, Source
-from ragwhy.formats.tools.cells import Cells, each, items, members, number, text
-from ragwhy.formats.tools.scores import Score, directed_name, plain_name, score_cells
+from ragwhy.formats.mapping import Cells, opened
+from ragwhy.formats.tools.cells import At, objects, text
+from ragwhy.formats.tools.scores import Better, Score, plain_name, score
+from ragwhy.formats.tools.tool import Tool
 
 _ANNOTATION = re.compile(
     r"annotation_(.+)_(label|score|explanation|metadata|annotator_kind|trace_id|error|start_time|end_time)"
 )
-_BOOKKEEPING = {"annotations", "repetition_number", "start_time", "end_time", "trace_id"}
 
 
-def translate(source: Source, records: list[Record]) -> Document:
-    records = each(source.path, records, _gathered)
-    # A name such as `hallucination` has been used for scores of either direction.
-    directions = {
-        name: higher
-        for _, record in records
-        for name, result in record["scores"].items()
-        if (higher := _higher_is_better(result)) is not None
-    }
-    names = {name: directed_name(plain_name(name), higher) for name, higher in directions.items()}
-    for _, record in records:
-        record |= score_cells(_score(names.get(n) or plain_name(n), result) for n, result in record["scores"].items())
-    return Document(records)
-
-
-def _gathered(record: Cells) -> Cells:
-    """The row, with each evaluator's whole result under `scores`."""
-    results = {str(found.get("name")): found for found in map(members, items(record.get("annotations")))}
-    row = {}
+def _scores(record: Cells) -> Cells:
+    results = {str(result.get("name")): result for result in objects(record.get("annotations"))}
+    row: Cells = {}
     for column, cell in record.items():
-        if found := _ANNOTATION.fullmatch(column):
-            results.setdefault(found[1], {})[found[2]] = cell
-        elif column.endswith("_score") and (result := members(cell)):
-            results[column.removesuffix("_score")] = result
-        elif column.endswith("_score") and f"{column.removesuffix('_score')}_execution_details" in record:
-            results[column.removesuffix("_score")] = {"score": cell}
-        elif column not in _BOOKKEEPING and not column.endswith("_execution_details"):
-            row[column] = cell
-    return row | {"scores": {name: result | {"score": number(result.get("score"))} for name, result in results.items()}}
-
-
-def _higher_is_better(result: Cells) -> bool | None:
-    if result.get("direction") in ("maximize", "minimize"):
-        return bool(result["direction"] == "maximize")
-    label, score = labels.read(result.get("label")), result["score"]
-    return label.value == score if label and label.is_verdict and label.value != 0.5 and score in (0, 1) else None
+        name = column.removesuffix("_score")
+        if match := _ANNOTATION.fullmatch(column):
+            results.setdefault(match[1], {})[match[2]] = cell
+        elif name != column and isinstance(result := opened(cell), dict):
+            results[name] = result
+        elif name != column and f"{name}_execution_details" in record:
+            results[name] = {"score": cell}
+        elif name != column and text(cell):  # the user's own score
+            row[column] = At(column, cell)
+    return row | {"scores": [_score(plain_name(name), result) for name, result in results.items()]}
 
 
 def _score(name: str, result: Cells) -> Score:
+    """A name such as `hallucination` has been used for scores of either direction."""
     error = text(result.get("error"))
-    return Score(name, None if error else result["score"], error or text(result.get("explanation")))
+    graded = score(name, None if error else result.get("score"), error or result.get("explanation"))
+    if result.get("direction") in ("maximize", "minimize"):
+        return graded._replace(better=Better.HIGHER if result["direction"] == "maximize" else Better.LOWER)
+    label = labels.read(result.get("label"))
+    if label and label.is_verdict and label.value != 0.5 and graded.value in (0, 1):
+        return graded._replace(better=Better.HIGHER if label.value == graded.value else Better.LOWER)
+    return graded
+
+
+TOOL = Tool(
+    own=_scores,
+    ignored=f"annotations|repetition_number|(start|end)_time|trace_id|.+_(score|execution_details)|{_ANNOTATION.pattern}",
+    has_user_columns=True,
+)

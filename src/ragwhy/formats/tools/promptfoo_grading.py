@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from msgspec import Struct, field
-
+from ragwhy.formats import scalars
 from ragwhy.formats.failures import describes_failure
-from ragwhy.formats.tools.scores import Score, plain_name, positive_name
+from ragwhy.formats.mapping import Cells
+from ragwhy.formats.tools.cells import members, objects, text
+from ragwhy.formats.tools.scores import Better, Score, plain_name, score
 
 _ON_RETRIEVAL = {"context-recall", "context-relevance"}
 _JUDGED = _ON_RETRIEVAL | {
@@ -18,57 +19,28 @@ _SCORED = _JUDGED | {"bleu", "gleu", "meteor", "rouge-n"}  # the other types mos
 _NOT_ON_THE_ANSWER = _ON_RETRIEVAL | {"latency", "cost"}
 
 
-class _Assertion(Struct):
-    type: str = ""
-    metric: str | None = None
-    provider: Any = None
-    members: list["_Assertion"] = field(name="assert", default_factory=list)
-
-    def leaves(self) -> list["_Assertion"]:
-        return [leaf for member in self.members for leaf in member.leaves()] or [self]
-
-
-class Test(Struct):
-    assertions: list[_Assertion] = field(name="assert", default_factory=list)
-    options: dict[str, Any] | None = None
-    metadata: dict[str, Any] | None = None
+def checks_of(grading: Cells) -> Iterator[Cells]:
+    """One result for each assertion, from a list where every result is followed by its own parts."""
+    results = iter(objects(grading.get("componentResults")))
+    for result in results:
+        parts = list(islice(results, len(objects(result.get("componentResults")))))
+        is_set = parts and members(result.get("assertion")).get("type", "assert-set") == "assert-set"
+        yield from parts if is_set else [result]
 
 
-class Grading(Struct, rename="camel"):
-    passed: bool = field(name="pass")
-    score: float | None = None
-    reason: str | None = None
-    assertion: _Assertion | None = None
-    component_results: list["Grading"] | None = None
-    metadata: dict[str, Any] | None = None
-
-    def checks(self) -> Iterator["Grading"]:
-        """One result for each assertion, from a list where every result is followed by its own parts."""
-        results = iter(self.component_results or ())
-        for result in results:
-            parts = list(islice(results, len(result.component_results or ())))
-            is_set = parts and (result.assertion is None or result.assertion.type == "assert-set")
-            yield from parts if is_set else [result]
-
-    def context(self) -> Any:
-        """What the context assertions read, which `contextTransform` may have taken from the response."""
-        return next(filter(None, ((check.metadata or {}).get("context") for check in self.checks())), None)
-
-
-def grade(grading: Grading | None, test: Test, named: dict[str, float | None]) -> list[Score]:
-    checks = list(grading.checks()) if grading else []
+def grade(checks: list[Cells], test: Cells, named: Cells) -> list[Score]:
     # A failed judge's result does not say which assertion it is for; its place does.
-    declared = [leaf for assertion in test.assertions for leaf in assertion.leaves()]
+    declared = _assertions(test)
     if len(declared) != len(checks):
-        declared = [_Assertion()] * len(checks)
+        declared = [{}] * len(checks)
     scores = [
-        score
+        each
         for check, assertion in zip(checks, declared, strict=True)
-        for score in _scores(check, check.assertion or assertion, test)
+        for each in _scores(check, members(check.get("assertion")) or assertion, test)
     ]
     # Scripts and derived metrics add names of their own. For an assertion's name, namedScores may hold a sum.
-    seen = {score.name for score in scores}
-    return scores + [Score(_name(name), score) for name, score in named.items() if _name(name) not in seen]
+    seen = {each.name for each in scores}
+    return scores + [each for name, value in named.items() if (each := _score(name, value)).name not in seen]
 
 
 def provider_name(provider: Any) -> str | None:
@@ -81,25 +53,29 @@ def provider_name(provider: Any) -> str | None:
     return provider.rpartition("/")[2] if provider.startswith("file://") else provider
 
 
-def _scores(check: Grading, assertion: _Assertion, test: Test) -> Iterator[Score]:
-    kind = assertion.type.removeprefix("not-")
-    reason = check.reason or ""
-    score = float(check.passed) if check.score is None else check.score
-    judge, failed = None, bool((check.metadata or {}).get("graderError"))
+def _assertions(holder: Cells) -> list[Cells]:
+    return [leaf for member in objects(holder.get("assert")) for leaf in _assertions(member) or [member]]
+
+
+def _scores(check: Cells, assertion: Cells, test: Cells) -> Iterator[Score]:
+    kind = str(assertion.get("type")).removeprefix("not-")
+    reason, passed = text(check.get("reason")), bool(scalars.flag(check.get("pass")))
+    value = passed if check.get("score") is None else scalars.number(check["score"])
+    judge, failed = None, bool(members(check.get("metadata")).get("graderError"))
     if kind in _JUDGED:
-        judge = provider_name(assertion.provider or (test.options or {}).get("provider")) or "its default judge"
+        provider = assertion.get("provider") or members(test.get("options")).get("provider")
+        judge = provider_name(provider) or "its default judge"
         # A judge that fails scores zero. Versions without the graderError flag tell it only by the reason.
-        failed |= not score and (describes_failure(reason) or reason == "No output")
-    metric = assertion.metric if "{{" not in (assertion.metric or "") else None
-    if name := metric or (kind in _SCORED and assertion.type):
-        yield Score(_name(name), None if failed else score, reason, judge)
+        failed |= not value and (describes_failure(reason) or reason == "No output")
+    metric = text(assertion.get("metric")) or ""
+    if name := ("{{" not in metric and metric) or (kind in _SCORED and assertion["type"]):
+        yield _score(name, None if failed else value, reason, judge)
     if kind not in _NOT_ON_THE_ANSWER:
-        yield Score(
-            "assertions_passed", None if failed else float(check.passed), None if check.passed else reason, judge
-        )
+        yield _score("assertions_passed", None if failed else passed, None if passed else reason, judge)
 
 
-def _name(name: str) -> str:
+def _score(name: str, value: Any, reason: str | None = None, judge: str | None = None) -> Score:
     """Every assertion is better when higher, so none may take the name of a metric that is not."""
     plain = plain_name(name)
-    return f"{plain}_assertion" if plain in ("latency", "errors", "refusals") else positive_name(plain)
+    plain += "_assertion" if plain in ("latency", "errors", "refusals") else ""
+    return score(plain, value, reason, judge, Better.HIGHER)

@@ -1,31 +1,46 @@
 """The table of TruLens's `get_records_and_feedback`."""
 
-from functools import partial
-
+from ragwhy.formats.mapping import Cells, search
 from ragwhy.formats.source import Document, Record, Source
-from ragwhy.formats.tools.cells import Cells, each, number, renamed, text
-from ragwhy.formats.tools.scores import Score, directed_name, plain_name, score_cells
+from ragwhy.formats.tools.cells import At, items, text
+from ragwhy.formats.tools.scores import Better, plain_name, score
+from ragwhy.formats.tools.tool import Tool
 
 _UNPARSABLE = -1  # the score of a judge whose reply could not be read
-_DIRECTIONS = {"true": True, "false": False}
+_DIRECTIONS = {"true": Better.HIGHER, "false": Better.LOWER}
+# The arguments in which metrics get passages. Groundedness's `source` comes last, since it may hold them joined.
+_PASSAGE_ARGUMENTS = ("context", "contexts", "context_chunks", "retrieved_context_chunks", "source")
 
 
-def translate(source: Source, records: list[Record]) -> Document:
+def _one_version(source: Source, records: list[Record]) -> Document:
     several = len({text(record.get("app_name")) for _, record in records}) > 1
     apps: dict[str, list[Record]] = {}
     for where, record in records:
         version = text(record.get("app_version")) or str(record.get("app_id"))
         apps.setdefault(f"{record.get('app_name')}/{version}" if several else version, []).append((where, record))
-    records = source.pick(apps)
-    higher: dict[str, bool | None] = {}
-    for _, record in records:
-        for name in (column.removesuffix("_calls") for column in record if column.endswith("_calls")):
-            higher[name] = _DIRECTIONS.get(str(record.get(f"{name} direction")).lower(), higher.get(name))
-    names = {name: directed_name(plain_name(name), direction) for name, direction in higher.items()}
-    return Document(each(source.path, records, partial(_row, names)))
+    return Document(source.pick(apps))
 
 
-def _row(names: dict[str, str], record: Cells) -> Cells:
-    values = {name: number(record.get(column)) for column, name in names.items()}
-    scores = (Score(name, None if value == _UNPARSABLE else value) for name, value in values.items())
-    return renamed(record, {"input": "question", "output": "answer", "latency": "latency"}) | score_cells(scores)
+def _judged(record: Cells) -> Cells:
+    """The scores, and the passages, which the table holds only as the arguments of the metrics' calls."""
+    metrics = [column.removesuffix("_calls") for column in record if column.endswith("_calls")]
+    scores = []
+    for name in metrics:
+        better = _DIRECTIONS.get(str(record.get(f"{name} direction")).lower(), Better.AS_NAMED)
+        graded = score(plain_name(name), record.get(name), better=better)
+        scores.append(graded._replace(value=None) if graded.value == _UNPARSABLE else graded)
+    for argument in _PASSAGE_ARGUMENTS:
+        for name in (name for name in metrics if argument in str(record[f"{name}_calls"])):
+            if arguments := search(path := f"{name}_calls[].args.{argument}", record):
+                # A metric that is run again repeats its calls.
+                passages = {str(passage): passage for cell in arguments for passage in items(cell)}
+                return {"scores": scores, "contexts": At(path, list(passages.values()))}
+    return {"scores": scores}
+
+
+TOOL = Tool(
+    {"question": "input", "answer": "output", "latency": "latency"},
+    _judged,
+    arrange=_one_version,
+    ignored="app_.+|.+_(id|json|calls)|.+ direction|type|ts|cost_currency|is_match|sampled|eval_decision_reason",
+)

@@ -1,0 +1,130 @@
+"""The tools whose files need little more than other names."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ragwhy.core.errors import InputError
+from ragwhy.formats import scalars
+from ragwhy.formats.columns import score_name
+from ragwhy.formats.mapping import Cells, Via, opened
+from ragwhy.formats.source import Document, Source, located
+from ragwhy.formats.tools.cells import At, items, members, objects, text
+from ragwhy.formats.tools.scores import Score, plain_name, score
+from ragwhy.formats.tools.tool import Tool, table
+
+# These judge the answer in FlashRAG and RAGChecker, and retrieval in other tools.
+_OF_THE_ANSWER = {"precision": "overall_precision", "recall": "overall_recall"}
+
+
+def _scores(**renamed: str) -> Callable[[Any], list[Score]]:
+    return lambda cell: [score(renamed.get(name, name), value) for name, value in members(cell).items()]
+
+
+def _haystack_means(source: Source, value: Cells) -> Document | None:
+    match value:
+        case {"metrics": list(names), "score": list(scores), **rest} if not rest and len(names) == len(scores):
+            with located(source.path, "key 'score'"):
+                means = {score_name(str(name)): score("", cell).value for name, cell in zip(names, scores, strict=True)}
+            return Document([], {"means": means}) if means and None not in means.values() else None
+    return None
+
+
+def _harness_snapshot(source: Source, value: Cells) -> Document | None:
+    """Its rows have the usual names."""
+    if not value.keys() >= {"run_id", "evaluator", "means"}:
+        return None
+    if (status := value.get("status", "completed")) != "completed":
+        raise InputError(f"{source.path}: the run's status is {status!r}; only a completed run can be compared")
+    with located(source.path, "key 'means'"):
+        means = {
+            name: mean for name, cell in members(value["means"]).items() if (mean := scalars.number(cell)) is not None
+        }
+    document = table(source, value.get("rows", []), label=text(value.get("label")), commit=text(value.get("git_sha")))
+    names = dict.fromkeys(means)
+    for where, row in document.records:
+        with located(source.path, where):
+            names |= (scores := members(row.get("metrics")))
+        # The only sign of an abstention is that the answer has no score.
+        if not row.get("error") and not scores.keys() & {"faithfulness", "answer_relevancy"}:
+            row["abstained"] = True
+    document.about |= {
+        "means": means,
+        "evaluators": dict.fromkeys(names, f"rag-eval-harness {text(value['evaluator'])}"),
+    }
+    return document
+
+
+def _ragchecker_results(source: Source, value: Cells) -> Document | None:
+    match value:
+        case {"results": [{"query": _, "gt_answer": _}, *_] as rows}:
+            return table(source, rows)
+    return None
+
+
+def _langfuse_scores(cell: Any) -> list[Score]:
+    return [score(plain_name(each.get("name")), each.get("value"), each.get("comment")) for each in objects(cell)]
+
+
+def _langsmith_feedback(record: Cells) -> Cells:
+    return {
+        name.removeprefix("feedback."): At(name, cell) for name, cell in record.items() if name.startswith("feedback.")
+    }
+
+
+AUTORAG = Tool(
+    {
+        "id": "qid",
+        "question": "query",
+        "answer": "generated_texts",
+        # The plain names hold what the last retrieval node passed on.
+        "contexts": "not_null(retrieved_contents, retrieved_contents_semantic, retrieved_contents_lexical)",
+        "context_ids": "not_null(retrieved_ids, retrieved_ids_semantic, retrieved_ids_lexical)",
+        "reference": Via("generation_gt", items),
+        "relevant_ids": Via("retrieval_gt", lambda cell: [id for group in items(cell) for id in items(group)] or None),
+        "semantic_similarity": "sem_score",
+    },
+    ignored="(retrieve_scores|generated_|prompts|queries).*",
+    has_user_columns=True,
+)
+FLASHRAG = Tool(
+    {
+        "reference": "golden_answers",
+        "answer": "output.pred",
+        "contexts": "output.retrieval_result",
+        "scores": Via("output.metric_score", _scores(**_OF_THE_ANSWER, acc="accuracy")),
+    },
+    # An output that is no object is another tool's answer to FlashRAG's questions.
+    own=lambda record: {} if isinstance(opened(record.get("output")), dict) else {"output": record.get("output")},
+    ignored="choices|metadata",
+    has_user_columns=True,
+)
+HAYSTACK = Tool(unwrap=_haystack_means)  # its other reports are ordinary tables
+LANGFUSE = Tool(
+    {
+        "id": "item.id",
+        "input": "item.input",
+        "expected_output": "item.expected_output",
+        "output": "output",
+        "scores": Via("evaluations", _langfuse_scores),
+    },
+    ignored=".+_id",
+)
+# `id` names the call, and so differs between experiments; `example_id` does not.
+LANGSMITH = Tool({"latency": "execution_time"}, _langsmith_feedback, ignored="id", has_user_columns=True)
+RAGCHECKER = Tool(
+    {
+        "id": "query_id",
+        "question": "query",
+        "answer": "response",
+        "contexts": "retrieved_context",
+        "reference": "gt_answer",
+        "scores": Via(
+            "metrics", _scores(**_OF_THE_ANSWER, f1="overall_f1", context_utilization="generator_context_utilization")
+        ),
+    },
+    unwrap=_ragchecker_results,
+    ignored=r".+_claims|\w+2\w+",
+    has_user_columns=True,
+    evaluator="ragchecker",
+)
+RAG_EVAL_HARNESS = Tool(unwrap=_harness_snapshot)
