@@ -102,4 +102,7 @@ class Run(Struct, omit_defaults=True):
     surroundings: Surroundings | None = None
     means: dict[str, float] = {}  # for readers; the gate uses them only where a run has no rows
     sampled_from: int = 0  # how many questions there were before `--sample` chose these
-    unread: list[str] = []  # the columns of text that no field took; not saved
+    # How the file was read. None of this is saved.
+    columns: dict[str, str] = {}  # Each field's column or path in the file.
+    columns_guessed: bool = False  # Some column was read under a name that is not the usual one.
+    unread: list[str] = []  # The columns that no field or score took.

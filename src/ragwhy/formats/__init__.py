@@ -1,9 +1,11 @@
-"""Read runs and golden sets. A format's module turns a file into located records; the rest is shared."""
+"""Reads runs and golden sets. A file type's module turns a file into records; the steps after that are shared."""
 
 import hashlib
 import os
-from collections.abc import Mapping
-from itertools import chain
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib import import_module
 from threading import Thread
 
 from msgspec import structs
@@ -11,13 +13,24 @@ from msgspec import structs
 from ragwhy.core.errors import InputError
 from ragwhy.core.garbage import collector_paused
 from ragwhy.core.run import Run
-from ragwhy.formats import delimited, json_rows, layouts, qrels, questions, saved, spans, tools
-from ragwhy.formats.columns import Columns, NoSuchColumn
-from ragwhy.formats.registry import FILE_TYPES, Reader, import_formats
+from ragwhy.formats import delimited, json_rows, layouts, mapping, qrels, questions, saved, spans, tools, trec
+from ragwhy.formats.columns import Columns
 from ragwhy.formats.rows import build_run
-from ragwhy.formats.source import Source
+from ragwhy.formats.source import Document, Source
 
-__all__ = ["load", "load_with_fitting", "reader_for"]
+__all__ = ["load", "reader_for"]
+
+Reader = Callable[[Source, Columns], Document]
+
+# What a file is, and what to pass instead, by its suffix.
+_NOT_READ = {
+    "yaml yml toml": "{}, as in a tool's config; pass results or questions as JSON, as from `promptfoo eval -o run.json`",
+    "xls xlsb ods numbers": "a spreadsheet in the {} format; save it as xlsx or CSV",
+    "db sqlite sqlite3 duckdb": "a database; export the tool's table of results or spans as CSV, JSON or Parquet",
+    "pkl pickle arrow feather": "a table in the {} format; save it with `to_parquet`, `to_json` or `to_csv`",
+    "pb binpb protobuf": "protobuf; set `format: json` in the collector's file exporter",
+    "html htm xml pdf docx": "a document in {}; export the results as JSON or CSV, or pass it to `ragwhy golden`",
+}
 
 
 @collector_paused()
@@ -26,20 +39,21 @@ def load(
     columns: Mapping[str, str] | None = None,
     passages: dict[str, str] | None = None,
     golden: bool = False,
+    strict: bool = True,
 ) -> Run:
-    """Read a run or a golden set. `columns` maps a field to the column that holds it, as `--map` does.
+    """Read a run or a golden set. `columns` maps a field to a column or a JMESPath, as `--map` does.
 
     Runs that are read with one `passages` dictionary keep one copy of the passages that they share. In a `golden`
-    set, a lone `answer` is the reference.
+    set, a lone `answer` is the reference. Unless `strict`, entries of `columns` that fit nothing are ignored.
     """
-    names = Columns(columns or {}, golden=golden)
+    names = Columns(columns or {}, golden, strict)
     source = Source.read(os.fspath(path))
     digest = hashlib.sha256()
-    hashing = Thread(target=digest.update, args=[source.data])  # hashlib lets the reader run meanwhile
+    hashing = Thread(target=digest.update, args=[source.data])  # hashlib lets the reader run meanwhile.
     hashing.start()
     try:
         if not (run := saved.decode(source.path, source.data)):
-            document = reader_for(source, names)(source, names)
+            document = _with_paths(reader_for(source, names)(source, names), names)
             document = tools.translated(source, document, names.chosen.values())
             document = qrels.regroup_beir(source.path, spans.regroup(source.path, document))
             run = build_run(source.path, layouts.arrange(source, document, names), names, passages)
@@ -51,25 +65,34 @@ def load(
     return structs.replace(run, source=os.fspath(path), sha256=digest.hexdigest())
 
 
-def load_with_fitting(path: str | os.PathLike[str], columns: Mapping[str, str]) -> Run:
-    """Read a command's output with those entries of `--map` that fit it. The others are for the golden set."""
-    try:
-        return load(path, columns)
-    except NoSuchColumn as error:
-        return load_with_fitting(path, {field: column for field, column in columns.items() if field != error.field})
-
-
 def reader_for(source: Source, columns: Columns) -> Reader:
-    import_formats(__name__)
-    types = FILE_TYPES.items()
-    matching = chain(
-        (read for read, kind in types if source.data.startswith(kind.magic)),
-        (read for read, kind in types if kind.recognises(source)),
-        (read for read, kind in types if source.suffix in kind.suffixes),
-    )
-    if reader := next(matching, None):
+    for suffixes, what in _NOT_READ.items():
+        if (suffix := source.suffix[1:]) in suffixes.split():
+            raise InputError(f"{source.path}: this is {what.format(suffix.upper())}")
+    is_parquet = source.suffix == ".parquet" or source.data.startswith((b"PAR1\x15", b"PAR1\x00"))
+    if is_parquet or source.data.startswith(b"PK\x03\x04"):
+        # These are imported only now, so that text files do not wait for them.
+        reader: Reader = import_module(f"{__name__}.{'parquet' if is_parquet else 'xlsx'}").read
         return reader
-    # The suffix of a pipe or a .txt file does not say what it holds.
-    if source.text.lstrip().startswith(("{", "[")):
+    if spans.is_phoenix_csv(source):
+        return spans.read
+    if trec.is_trec(source):
+        return trec.read
+    if source.suffix in (".csv", ".tsv"):
+        return delimited.read
+    if source.suffix in (".json", ".jsonl", ".ndjson") or source.text.lstrip().startswith(("{", "[")):
         return json_rows.read
     return questions.read if source.suffix == ".txt" and questions.holds_questions(source, columns) else delimited.read
+
+
+def _with_paths(document: Document, columns: Columns) -> Document:
+    """Gives each JMESPath of `--map` a column, named as the path."""
+    paths = [path for path in columns.chosen.values() if re.search(r"[.\[|(]", path)]
+
+    def follow(record: mapping.Cells) -> mapping.Cells:
+        for path in paths:
+            with suppress(ValueError):  # What is no JMESPath may still be the name of a column.
+                record = record | mapping.apply({path: path}, record)
+        return record
+
+    return document.changed(follow) if paths else document

@@ -1,55 +1,49 @@
 """The names of columns that a reader can look for: the usual ones, and those of the user's `--map`."""
 
+import shlex
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 
 from ragwhy.core.errors import InputError
-from ragwhy.formats.headings import NAMES, guess, key
+from ragwhy.core.run import Run
+from ragwhy.formats.headings import NAMES, guess, hint, key
 
-__all__ = ["NAMES", "Columns", "key", "list_columns", "matches", "score_name"]
+__all__ = ["NAMES", "Columns", "describe", "key", "list_columns", "score_name", "unread_notice"]
+
+
+@dataclass
+class Columns:
+    chosen: Mapping[str, str]
+    golden: bool = False  # The file is used as a golden set, so its `answer` is the right one.
+    strict: bool = True  # Each chosen column must exist.
+
+    def __post_init__(self) -> None:
+        for field, column in self.chosen.items():
+            if field not in NAMES:
+                raise InputError(f"--map {field}={column}: no field is named {field!r}; use one of {', '.join(NAMES)}")
+
+    def known(self, names: Iterable[str]) -> set[str]:
+        """The fields that the names stand for."""
+        chosen = {key(column): field for field, column in self.chosen.items()}
+        short = [name for name in names if len(name) < 200]
+        guesses = {name: guessed for name in short if key(name) not in chosen and (guessed := guess(name))}
+        sure = {chosen[key(name)] for name in short if key(name) in chosen}
+        sure |= {guessed.field for guessed in guesses.values() if guessed.usual}
+        # An unusual name counts only beside a question: alone, `results` is more likely a list of rows than an answer.
+        every = sure | {guessed.field for name, guessed in guesses.items() if len(name) > 1}
+        return every if "question" in every else sure
+
+    def field_of(self, name: str) -> str | None:
+        return next(iter(self.known([name])), None)
+
+    def count_known(self, names: Iterable[str]) -> int:
+        """How many fields the names stand for. One alone counts only if it could identify a question."""
+        fields = self.known(names)
+        return len(fields) if fields & {"question", "id"} or len(fields) > 1 else 0
 
 
 def score_name(name: str) -> str:
     return "_".join(name.lower().split())
-
-
-class NoSuchColumn(InputError):
-    def __init__(self, message: str, field: str) -> None:
-        super().__init__(message)
-        self.field = field
-
-
-class Columns:
-    """The usual names, overruled by the user's `--map`."""
-
-    def __init__(self, chosen: Mapping[str, str], golden: bool = False) -> None:
-        for field, column in chosen.items():
-            if field not in NAMES:
-                raise InputError(f"--map {field}={column}: no field is named {field!r}; use one of {', '.join(NAMES)}")
-        self.chosen = chosen
-        self.golden = golden  # the file is used as a golden set, so its `answer` is the right one
-
-    def known(self, cells: Iterable[str]) -> set[str]:
-        """The fields that the cells name."""
-        chosen = {key(column): field for field, column in self.chosen.items()}
-        short = [cell for cell in cells if len(cell) < 200]
-        mapped = {chosen[key(cell)] for cell in short if key(cell) in chosen}
-        guesses = (guess(cell) for cell in short if key(cell) not in chosen)
-        fields = mapped | {found.field for found in guesses if found and found.usual}
-        # An unusual name counts only beside a question: alone, `results` is more likely a list of rows than an answer.
-        unusual = {found.field for cell in short if len(cell) > 1 and (found := guess(cell)) and not found.usual}
-        return fields | unusual if "question" in fields | unusual else fields
-
-    def count_known(self, cells: Iterable[str]) -> int:
-        """How many of the cells name a field; zero unless one of them could identify a question."""
-        fields = self.known(cells)
-        return len(fields) if fields & {"question", "id"} or len(fields) > 1 else 0
-
-    def check(self, path: str, found: Collection[str]) -> None:
-        """Refuse a `--map` that names none of a file's columns."""
-        for field, column in self.chosen.items():
-            if not matches(column, found):
-                problem = f"{path}: --map {field}={column}: there is no such column; {list_columns(found)}"
-                raise NoSuchColumn(problem, field)
 
 
 def list_columns(names: Collection[str]) -> str:
@@ -57,5 +51,13 @@ def list_columns(names: Collection[str]) -> str:
     return f"the columns are {shown}{', ...' if len(names) > 40 else ''}"
 
 
-def matches(column: str, names: Collection[str]) -> list[str]:
-    return [column] if column in names else [name for name in names if key(name) == key(column)][:1]
+def describe(run: Run) -> str:
+    """Which of the file's columns became which field."""
+    return f"Read {run.source}: {', '.join(f'{field} from {column!r}' for field, column in run.columns.items())}."
+
+
+def unread_notice(names: Collection[str], taken: Collection[str], golden: bool = False) -> str:
+    """Names the columns that were not read, with a `--map` for the first whose name suggests a field not `taken`."""
+    offers = (f"{field}={name}" for name in names if (field := hint(name, golden)) and field not in taken)
+    offer = shlex.quote(next(offers, "FIELD=COLUMN"))
+    return f"Columns that were not read: {', '.join(names)}. --map {offer} reads one."

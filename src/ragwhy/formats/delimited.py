@@ -9,7 +9,6 @@ from itertools import islice
 from ragwhy.core.errors import InputError
 from ragwhy.formats import table
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.registry import FileType
 from ragwhy.formats.source import MAX_ROWS, Document, Source, check_row_count
 from ragwhy.formats.table import Line
 
@@ -18,7 +17,6 @@ SEPARATORS = ",;\t|"
 _COMMA_FRACTION = re.compile(r'[;\n][ "]*+-?[\d.]++,\d++[ "]*+(?:[;\n]|$)')
 
 
-@FileType(suffixes=(".csv", ".tsv"))
 def read(source: Source, columns: Columns) -> Document:
     csv.field_size_limit(2**31 - 1)  # a cell of passages outgrows the default 128 kB
     may_be_too_long = source.text.count("\n") > MAX_ROWS
@@ -32,14 +30,17 @@ def read(source: Source, columns: Columns) -> Document:
 
 def _find_header(source: Source, columns: Columns) -> tuple[str, Line]:
     """The separator that gives the likeliest header, and that header."""
-    candidates: list[tuple[str, Line]] = []
+    candidates = {}
     for separator in SEPARATORS:
-        with suppress(InputError):  # a wrong separator trips on quotes
-            for line in islice(_lines(source, separator), table.HEADER_WITHIN):
-                candidates.append((separator, line))
+        top: list[Line] = []
+        with suppress(InputError):  # A wrong separator trips on quotes.
+            top.extend(islice(_lines(source, separator), table.HEADER_WITHIN))
+        if top:
+            candidates[separator] = table.likeliest_header(top, columns)
     if not candidates:
         raise source.error(1, "no header row can be read; check its quotes")
-    return max(candidates, key=lambda candidate: table.header_likelihood(candidate[1], columns))
+    separator = max(candidates, key=lambda separator: candidates[separator][0])
+    return separator, candidates[separator][1]
 
 
 def _lines(source: Source, separator: str) -> Iterator[Line]:

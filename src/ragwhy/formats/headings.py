@@ -34,6 +34,25 @@ NAMES = {
     "scores": "scores metrics",
     "reasons": "reasons",
 }
+AS_LABELS = {"answer": "reference", "contexts": "relevant_passages", "context_ids": "relevant_ids"}
+
+# The columns that lay a table out. Each pattern is for a name's `key`.
+REPEAT = re.compile(
+    r"(query|question)?(run|trial|repeat|repetition|rep|epoch|seed|attempt|iteration|round)(id|no|num|number|idx|index)?"
+)
+METRIC = re.compile(
+    r"(eval|evaluation)?(metrics?|evaluator|scorer|measure|criteri(on|a))(name)?|(score|feedback)(name|key)"
+)
+VALUE = re.compile(r"(metric|feedback|mean|avg|average|overall)?(scores?|values?)|result|mean|avg|average")
+PIPELINE = re.compile(
+    r"(?!judge|eval(uator)?(model|llm)|grader)\w*?(pipeline|system|model|llm|variant|config|configuration|experiment"
+    r"|method|strategy|retriever|reranker|provider|version|approach|technique|setup|mode|framework|architecture)"
+    r"(name|id|type|label|used)?|(app|run)(name|label)|appid|arm|condition|(top)?k|chunk(size|overlap)|temperature"
+)
+_SUMMARY = re.compile(
+    r"(overall|grand|macro|micro)?(average|avg|mean|total|overall|summary|aggregate|sum|median|std|stdev|stddev|min|max)"
+    r"s?(scores?|results?|metrics|values?)?"
+)
 
 
 def key(name: str) -> str:
@@ -111,6 +130,11 @@ def is_parameter(name: str) -> bool:
     return bool(_PARAMETER.search("_".join(map(_singular, words)))) and not meaning_of(name).gated
 
 
+def is_summary(cell: object) -> bool:
+    """Whether a cell heads a row such as `Average`."""
+    return isinstance(cell, str) and len(cell) < 30 and bool(_SUMMARY.fullmatch(key(cell)))
+
+
 def is_setting(name: str) -> bool:
     """Whether a parameter configures the rows, and does not only count them."""
     return bool(_SETTING.search("_".join(map(_singular, _words(name)))))
@@ -143,6 +167,12 @@ def guess(name: str) -> Guess | None:
         return Guess(field, (usual[1] if usual else min(heads), not usual, made, len(parents)), bool(usual))
     rank = (not usual, bool(parents) + (bool(parents) and not made), usual[1] if usual else 0)
     return Guess(field, rank, bool(usual), bare, plural)
+
+
+def hint(name: str, golden: bool) -> str | None:
+    """The field that a name's known words suggest. It is too doubtful to use, and good enough to offer."""
+    field = _composed([word for word in map(_singular, _words(name)) if word in _KIND])
+    return AS_LABELS.get(field or "", field) if golden else field
 
 
 def _spelled_out(words: list[str]) -> str | None:

@@ -14,7 +14,7 @@ from ragwhy.core.errors import InputError
 from ragwhy.core.run import Surroundings
 from ragwhy.formats import means, wrappers
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.registry import TOOLS, FileType, import_formats
+from ragwhy.formats.registry import TOOLS, import_formats
 from ragwhy.formats.shapes import parse, without_none
 from ragwhy.formats.source import MAX_ROWS, Document, Record, Source, check_row_count
 
@@ -30,7 +30,6 @@ class _Metadata(msgspec.Struct):
     surroundings: Surroundings | None = None
 
 
-@FileType(suffixes=(".json", ".jsonl", ".ndjson"))
 def read(source: Source, columns: Columns) -> Document:
     opening = source.data[: 2**20]
     if 2 * opening.count(b"\n") * len(source.data) > MAX_ROWS * len(opening):  # likely too long: say so before the work
@@ -48,17 +47,16 @@ def _whole_file(source: Source, value: Any, columns: Columns) -> Document | None
         if document := convert(value, source):
             return document
     match value:
-        case list(rows):
-            return Document(_array_records(source, wrappers.rows(source, rows, columns) or rows))
         case {"rows": [_, *_] as rows}:
-            beside = means.among(wrappers.beside(source, {**value, "rows": None, "settings": None}, columns))
+            beside = means.among(wrappers.values_beside({**value, "rows": None, "settings": None}))
             return Document(_array_records(source, list(rows)), {**_metadata(source, value), "means": beside})
+        case list() | dict() if table := wrappers.find(source, value, columns):
+            return Document(_array_records(source, table[0]), {"means": means.among(table[1])})
+        case list(rows):
+            return Document(_array_records(source, rows))
         case dict():
-            if (table := wrappers.rows(source, value, columns)) is not None:
-                beside = means.among(wrappers.beside(source, value, columns)) if table else {}
-                return Document(_array_records(source, table), {"means": beside})
-            if found := means.read(source.path, value, columns):
-                return Document([], {**_metadata(source, value), "means": found})
+            if averages := means.of_object(source.path, value, columns):
+                return Document([], {**_metadata(source, value), "means": averages})
             if [] in (value.get("rows"), value.get("data")):
                 return Document([])
     return None

@@ -1,17 +1,17 @@
 """Parquet, as pandas, Polars and Hugging Face's `datasets` write it."""
 
+import pickle
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 from ragwhy.core.errors import InputError
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.registry import FileType
 from ragwhy.formats.source import Document, Record, Source, check_size
 
 
-@FileType(magic=(b"PAR1\x15", b"PAR1\x00"), suffixes=(".parquet",))
 def read(source: Source, columns: Columns) -> Document:
     return Document(_records(source))
 
@@ -26,9 +26,6 @@ def _records(source: Source) -> Iterator[Record]:
 
 def _batches(source: Source) -> Iterator[dict[str, list[Any]]]:
     """Decoded in another process, since on some damaged files the library aborts the one that it runs in."""
-    import pickle
-    from subprocess import DEVNULL, PIPE, Popen
-
     command = [sys.executable, "-P", str(Path(__file__).with_name("parquet_decoder.py"))]
     size = 0
     with Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as decoder:

@@ -115,6 +115,14 @@ def number(value: Any, decimal_comma: bool = False) -> float | None:
     return number(float(digits) / scale)
 
 
+def is_number(value: Any) -> bool:
+    """An ambiguous number counts, so that whatever reads it goes on to refuse it."""
+    try:
+        return number(value) is not None
+    except ValueError as error:
+        return not isinstance(error, NotANumber)
+
+
 def seconds(value: Any, per_second: float, decimal_comma: bool) -> float | None:
     """A duration. A unit in the cell, as in "1250 ms", outranks the column's `per_second`."""
     if isinstance(value, str) and (unit := _UNIT.search(value.lower())):

@@ -8,10 +8,13 @@ from ragwhy.core.errors import InputError
 from ragwhy.core.run import Row
 from ragwhy.core.score_names import meaning_of
 from ragwhy.formats import failures, labels, scalars
-from ragwhy.formats.fields import keep_extra
+from ragwhy.formats.fields import keep_extra, store_for
+from ragwhy.formats.headings import guess, is_parameter
+from ragwhy.formats.mapping import Cells, opened
 
 _EXPECTED = re.compile(r"(.*?)(?<![^._])(?:expected|expect|should)[._](.+)")
 _CHECK = re.compile(r"(?<![^._])(?:checks?|assertions?|passed)(?![^._])")
+_PRINTED_RESULT = re.compile(r"\w*Result\((.*)\)", re.DOTALL)  # Such as ragas's MetricResult(value=1.0).
 _OUTCOMES = ("actual", "predicted", "observed", "did", "got")
 
 
@@ -70,12 +73,31 @@ class Scores:
         self.unread: list[str] = []
 
     def add(self, name: str, heading: str, row: Row, where: str, value: Any, nested: bool = False) -> None:
+        if isinstance(value, str) and (printed := _PRINTED_RESULT.fullmatch(value)):
+            value = opened(f"{{{printed[1]}}}")
+        if isinstance(value, dict) and value.keys() & {"score", "value"}:
+            if isinstance(reason := value.get("reason"), str):
+                row.reasons[name] = scalars.text(reason)
+            value = value.get("score", value.get("value"))
         column = self.columns.get(name) or self.columns.setdefault(name, _Column(name, heading, nested))
         try:
             number = float(value) if isinstance(value, bool) else scalars.number(value, self.decimal_comma)
             column.numbers.append((row, number))
         except scalars.NotANumber:
             column.texts.append((row, where, value))
+
+    def add_object(self, heading: str, row: Row, where: str, scores: Cells) -> None:
+        """Reads a cell that holds several scores, perhaps with bookkeeping among them."""
+        for name, score in scores.items():
+            if isinstance(score, dict) and score and not score.keys() & {"score", "value"}:
+                # Text beside a nested verdict only explains it.
+                parts = (part for part, cell in score.items() if not isinstance(cell, str | list) or labels.read(cell))
+                self.add_object(heading, row, where, {f"{name}.{part}": score[part] for part in parts})
+            elif (guessed := guess(name)) and guessed.field in ("tokens", "cost") and not isinstance(score, dict):
+                if getattr(row, guessed.field) is None and not scalars.is_gap(score):
+                    store_for(guessed.field, name, self.decimal_comma, {})(row, score)
+            elif not is_parameter(name):
+                self.add(name, heading, row, where, score, nested=True)
 
     def _compare_with_expected(self) -> None:
         """`expected_route` beside `actual_route` is a label. The score is whether the two agree."""

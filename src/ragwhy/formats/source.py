@@ -5,9 +5,9 @@ import os
 import re
 import shlex
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from io import BytesIO
 from itertools import chain, islice
@@ -54,6 +54,12 @@ def check_row_count(path: str, count: int) -> None:
         raise InputError(f"{path}: the file is over the limit of {MAX_ROWS:,} rows; split it")
 
 
+def within_limit(path: str, records: Iterable[T]) -> Iterator[T]:
+    for count, record in enumerate(records, 1):
+        check_row_count(path, count)
+        yield record
+
+
 def _unpacked(path: str, data: bytes) -> bytes:
     """The size that a gzip file declares may be untrue, so it is measured first, with nothing kept."""
     try:
@@ -80,6 +86,9 @@ class Document:
         top = list(islice(rest, count))
         self.records = chain(top, rest)
         return top
+
+    def changed(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> Self:
+        return replace(self, records=((where, change(cells)) for where, cells in self.records))
 
 
 @dataclass

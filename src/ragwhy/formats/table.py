@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ragwhy.core.errors import InputError
+from ragwhy.formats import means
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.layouts.summary import heads_means
 from ragwhy.formats.source import Record
 
 HEADER_WITHIN = 20  # filled rows
@@ -13,12 +13,18 @@ HEADER_WITHIN = 20  # filled rows
 Line = tuple[int, list[Any]]  # its number, its cells
 
 
-def header_likelihood(line: Line, columns: Columns) -> tuple[int, bool, int, int]:
-    """The header is the row that shows the most known names; failing any, one of means, or the widest first row."""
-    number, cells = line
-    names = list(map(str, cells))
-    known = columns.count_known(names)
-    return known, not known and heads_means(names), -number, len(cells)
+def likeliest_header(top: list[Line], columns: Columns) -> tuple[tuple[int, bool, int, int], Line]:
+    """The row that shows the most known names, with its rating; failing any, one of means, or the first row."""
+    rows = [list(map(str, cells)) for _, cells in top]
+    known = [[(place, cell) for place, cell in enumerate(row) if columns.known([cell])] for row in rows]
+
+    def rating(index: int) -> tuple[int, bool, int, int]:
+        # Names that come back beside other cells are data, as where each record runs down a column.
+        recurs = any(known[index] == names and row != rows[index] for names, row in zip(known, rows, strict=True))
+        count = 0 if recurs and known[index] else columns.count_known(rows[index])
+        return count, not count and means.is_header(rows[index]), -top[index][0], len(rows[index])
+
+    return max(((rating(index), line) for index, line in enumerate(top)), key=lambda pair: pair[0])
 
 
 def records(path: str, unit: str, header: Line, lines: Iterable[Line]) -> Iterator[Record]:

@@ -6,7 +6,6 @@ from itertools import islice
 
 from ragwhy.formats import qrels
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.registry import FileType
 from ragwhy.formats.source import Document, Source, check_row_count
 
 _NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|inf)"
@@ -16,12 +15,11 @@ _JUDGMENT = re.compile(rf"{_START}(?P<value>{_NUMBER})", re.IGNORECASE)
 _SHAPES = {_RESULT: "topic Q0 document rank score tag", _JUDGMENT: "topic 0 document grade"}
 
 
-def _is_trec(source: Source) -> bool:
+def is_trec(source: Source) -> bool:
     # JSON is ruled out first, since its reader need not turn a large file into text.
     return not source.data.startswith(b'{"') and _shape(source) is not None
 
 
-@FileType(recognises=_is_trec)
 def read(source: Source, columns: Columns) -> Document:
     if _shape(source) is _JUDGMENT:
         return qrels.by_topic(source.path, _entries(source, _JUDGMENT))

@@ -5,17 +5,14 @@ import zlib
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import islice
-from typing import TYPE_CHECKING
 from zipfile import BadZipFile, ZipFile
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from ragwhy.core.errors import InputError
 from ragwhy.formats import table
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.registry import FileType
 from ragwhy.formats.source import Document, Source, check_row_count, check_size
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
 
 MAX_CELLS = 50_000_000
 
@@ -23,10 +20,9 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*+
 _COMMA_FRACTION = re.compile(r"-?0,\d+")
 
 
-@FileType(magic=(b"PK\x03\x04",))
 def read(source: Source, columns: Columns) -> Document:
     headers = {
-        sheet: max(top, key=lambda line: table.header_likelihood(line, columns))
+        sheet: table.likeliest_header(top, columns)[1]
         for sheet in _visible_sheets(source)
         if (top := list(islice(_lines(sheet), table.HEADER_WITHIN)))
     }
@@ -50,9 +46,7 @@ def read(source: Source, columns: Columns) -> Document:
     )
 
 
-def _visible_sheets(source: Source) -> list["CalamineSheet"]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
+def _visible_sheets(source: Source) -> list[CalamineSheet]:
     try:
         _check_limits(source)
         book = CalamineWorkbook.from_filelike(BytesIO(source.data))
@@ -67,7 +61,7 @@ def _check_limits(source: Source) -> None:
     with ZipFile(BytesIO(source.data)) as archive:
         check_size(source.path, sum(member.file_size for member in archive.infolist()), "the unpacked workbook")
         if "xl/workbook.xml" not in archive.namelist():
-            raise BadZipFile("it is another kind of zip archive")
+            raise InputError(f"{source.path}: this is a zip archive; unpack it, and pass the file of results")
         for member in archive.infolist():
             height, letters = 0, set()
             for cell in _FILLED_CELL.finditer(archive.read(member)):  # also fails if the declared size is untrue
@@ -85,7 +79,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
-def _lines(sheet: "CalamineSheet") -> Iterator[table.Line]:
+def _lines(sheet: CalamineSheet) -> Iterator[table.Line]:
     """The filled rows. A cell merged down several rows, often a category, belongs to each of them."""
     rows = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:

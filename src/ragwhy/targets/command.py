@@ -58,7 +58,7 @@ class Command:
         if written is None:
             raise Crashed(f"`{self.name}` wrote nothing to {{out}}.")
         try:
-            run = formats.load_with_fitting(written, self._settings.map)
+            run = formats.load(written, self._settings.map, strict=False)
         except InputError as error:
             raise Crashed(f"`{self.name}` wrote no readable run. {str(error).replace(str(out), '{out}')}") from None
         # A command that answered just what was asked, in that order, need not write the inputs back.

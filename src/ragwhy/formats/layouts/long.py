@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
@@ -13,9 +12,10 @@ from ragwhy.core.errors import InputError
 from ragwhy.core.text import fold
 from ragwhy.formats import scalars
 from ragwhy.formats.columns import key, score_name
-from ragwhy.formats.headings import guess, is_parameter
-from ragwhy.formats.layouts.sample import METRIC, REPEAT, VALUE, Cells, Sample, identity_of, text_of
-from ragwhy.formats.source import Record, check_row_count
+from ragwhy.formats.headings import METRIC, REPEAT, VALUE, guess, is_parameter
+from ragwhy.formats.mapping import Cells
+from ragwhy.formats.sample import Sample, text_of, texts_of
+from ragwhy.formats.source import Record, located, within_limit
 
 _PASSAGE = r"(retrieved|source|result)?(passage|chunk|context|doc|document|node|snippet|hit)"
 _TEXT = re.compile(rf"{_PASSAGE}(text|content|preview)?|(retrieved|page)?(text|content)")
@@ -25,13 +25,15 @@ _SIMILARITY = re.compile(rf"({_PASSAGE}|retrieval|similarity|rerank|bm25)?score|
 _GRADE = re.compile(r"(is)?relevant|rel|relevance(grade|label)?|grade|label")
 _ANY_NAME = re.compile(r"name|key|variable")
 _REASON = re.compile(r"reason|reasoning|explanation|comment|rationale|feedback|justification")
-_POSITION = re.compile(r"\[\d+\]")  # how an answer cites a passage; it names no document
 
 
 @dataclass
 class _Long:
+    path: str
     sample: Sample
-    unread: list[str] = field(default_factory=list, init=False)  # the columns that `gather` left out
+    decimal_comma: bool
+    unread: list[str] = field(default_factory=list, init=False)  # The columns that `gather` left out.
+    origins: dict[str, str] = field(default_factory=dict, init=False)  # Where its new columns came from.
 
     def groups(self, records: Iterable[Record], once: str | None) -> list[list[Record]]:
         """The lines of each question. A second line with one value of `once` starts a repeat of the question."""
@@ -43,10 +45,9 @@ class _Long:
         folded = cache(fold)  # the lines of one question need not be spelled alike
         asks = [self.sample.fields[name] == "question" for name in names]
         for count, (where, cells) in enumerate(records, 1):
-            check_row_count(self.sample.path, count)
-            if any(own := identity_of(cells, names)):  # people write the question on its first line only
+            if any(own := texts_of(cells, names)):  # people write the question on its first line only
                 own = tuple(folded(part) if is_text else part for part, is_text in zip(own, asks, strict=True))
-                question = own + identity_of(cells, repeats)
+                question = own + texts_of(cells, repeats)
             line = (question, folded(text_of(cells.get(once))) if once else count)
             groups.setdefault((question, seen[line]), []).append((where, cells))
             seen[line] += 1
@@ -61,7 +62,7 @@ class _Long:
             held = self.sample.fields.get(name)
             if len(filled) > 1 and held in ("answer", "reference", "contexts"):
                 raise InputError(
-                    f"{self.sample.path}, {lines[0][0]}, column {name!r}: the lines of this question differ; "
+                    f"{self.path}, {lines[0][0]}, column {name!r}: the lines of this question differ; "
                     "if they are repeats, number them in a column named `run`"
                 )
             if len(filled) < 2 or held != "id":
@@ -75,7 +76,7 @@ class _ByMetric(_Long):
     value: str
 
     def gather(self, records: Iterable[Record]) -> Iterator[Record]:
-        table = list(records)
+        table = list(within_limit(self.path, records))
         groups = self.groups(table, self.name)
         if _ANY_NAME.fullmatch(key(self.name)) and 2 * len(groups) > len(table):  # it names the tests
             yield from table
@@ -87,6 +88,7 @@ class _ByMetric(_Long):
         others = [name for name in filled if name not in taken and not self._is_about_the_question(name, groups)]
         self.unread = [name for name in others if not is_parameter(name) and not REPEAT.fullmatch(key(name))]
         taken |= {*others, *(name for name, held in self.sample.fields.items() if not held and name not in filled)}
+        self.origins = {"scores": self.value, "reasons": " and ".join(reasons)}
         name_of = cache(lambda text: score_name(fold(text)))
         for lines in groups:
             row = self.shared(lines, taken)
@@ -120,15 +122,16 @@ class _ByPassage(_Long):
     rank: str | None
 
     def gather(self, records: Iterable[Record]) -> Iterator[Record]:
-        table, sample = list(records), self.sample
-        cited = bool(self.id) and all(_POSITION.fullmatch(text_of(cell)) for cell in sample.values[self.id or ""])
-        groups = self.groups(table, self.rank or (self.id if cited else None))
-        if not (self.rank or cited or self._lists_passages(groups)):
+        table, sample = list(within_limit(self.path, records)), self.sample
+        groups = self.groups(table, self.rank)
+        if not (self.rank or self._lists_passages(groups)):
             yield from table
             return
         similarity, grade = (next(iter(sample.named(names)), None) for names in (_SIMILARITY, _GRADE))
         is_run = bool(self.rank or similarity or sample.holding("answer")) or not grade
         taken = {self.text, self.id, self.rank, grade}
+        fields = ("contexts", "context_ids") if is_run else ("relevant_passages", "relevant_ids")
+        self.origins = {field: name for field, name in zip(fields, (self.text, self.id), strict=True) if name}
         self.unread = [grade] if grade and is_run else []
         if self.rank or _varies(groups, similarity):
             taken.add(similarity)
@@ -139,7 +142,7 @@ class _ByPassage(_Long):
             ]
             if self.id and not is_run:
                 row["relevant_ids"] = {text_of(cells.get(self.id)): _grade(cells.get(grade or "")) for cells in found}
-            elif self.id and not cited:
+            elif self.id:
                 row["context_ids"] = [cells.get(self.id) for cells in found]
             if self.text and is_run:
                 row["contexts"] = [text_of(cells.get(self.text)) for cells in found]
@@ -169,12 +172,10 @@ class _ByPassage(_Long):
         ]
 
     def _number(self, line: Record, name: str) -> float:
-        try:
-            number = scalars.number(line[1].get(name), self.sample.decimal_comma)
+        with located(self.path, f"{line[0]}, column {name!r}"):
+            number = scalars.number(line[1].get(name), self.decimal_comma)
             if number is None and text_of(line[1].get(self.text or self.id or "")):
                 raise ValueError("the passage cannot be ordered without it")
-        except ValueError as error:
-            raise InputError(f"{self.sample.path}, {line[0]}, column {name!r}: {error}") from None
         return number or 0
 
 
@@ -188,19 +189,16 @@ def _kinds(lines: list[Record], name: str | None) -> int:
 
 def _grade(cell: Any) -> Any:
     """A flag or a whole number as a grade. Anything else is left for the field to refuse."""
-    try:
-        return int(bool(scalars.flag(cell)))
-    except ValueError:
-        return cell
+    return int(bool(scalars.flag(cell))) if scalars.is_flag(cell) or scalars.is_gap(cell) else cell
 
 
-def shape_of(sample: Sample) -> _ByMetric | _ByPassage | None:
+def shape_of(path: str, sample: Sample, decimal_comma: bool) -> _ByMetric | _ByPassage | None:
     """The kind of long table that the columns allow. Its `gather` leaves the records alone if they prove not to be."""
-    names = [name for name in (*sample.named(METRIC), *sample.named(_ANY_NAME)) if sample.names_things(name)]
+    names = [name for name in (*sample.named(METRIC), *sample.named(_ANY_NAME)) if sample.holds_names(name)]
     values = sorted(sample.named(VALUE), key=lambda name: "score" not in key(name))
     rank = next((name for name in sample.named(_RANK) if _counts_from_the_top(sample.values[name])), None)
     if names and values and not rank:
-        return _ByMetric(sample, names[0], values[0])
+        return _ByMetric(path, sample, decimal_comma, names[0], values[0])
     text, name = (
         next((name for name in sample.named(pattern) if sample.fields[name] in (None, *fields)), None)
         for pattern, fields in ((_TEXT, ["contexts"]), (_ID, ["context_ids"]))
@@ -212,19 +210,13 @@ def shape_of(sample: Sample) -> _ByMetric | _ByPassage | None:
         rank = None
     if not (text or rank or sample.named(_SIMILARITY) or sample.named(_GRADE)):
         return None
-    return _ByPassage(sample, text, name, rank)
+    return _ByPassage(path, sample, decimal_comma, text, name, rank)
 
 
 def _counts_from_the_top(cells: list[Any]) -> bool:
-    for cell in cells:
-        with suppress(ValueError):
-            if scalars.number(cell) in (0, 1):
-                return True
-    return False
+    return any(re.fullmatch(r"[01]([.,]0*)?", text_of(cell)) for cell in cells)
 
 
 def _is_ranking(sample: Sample, rank: str) -> bool:
     """With one line for each question, a `rank` that varies is where the right passage was found."""
-    ranks = sample.values[rank]
-    questions = max(len(set(map(text_of, sample.values[name]))) for name in sample.question_columns())
-    return questions < len(ranks) or len(set(map(text_of, ranks))) == 1
+    return max(map(sample.variety, sample.question_columns())) < len(sample.values[rank]) or sample.variety(rank) == 1

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from statistics import fmean
 from typing import Any
 
 from ragwhy.core.score_names import is_good, is_outcome, words_of
-from ragwhy.formats import labels, literals, scalars
+from ragwhy.formats import labels, scalars
 from ragwhy.formats.columns import Columns, key
-from ragwhy.formats.layouts.sample import Cells, field_of
+from ragwhy.formats.mapping import Cells, opened
 
 _ENVELOPE = re.compile(r"(reference|expected)?(in|out)puts?|expected|request")
 _TEXT_FIELDS = ("question", "answer", "reference")
@@ -30,7 +29,7 @@ def check_lifter(sample: list[Cells], columns: Columns) -> Callable[[Cells], Cel
     """What gives a column to the verdicts inside cells that stay whole, such as a list of checks or a raw reply."""
     held = Counter(name for cells in sample for name, cell in cells.items() if _may_hold_checks(name, cell, columns))
     names = [name for name, times in held.items() if 2 * times > len(sample)]
-    spent = {name for name in names if not field_of(name, columns) and not columns.chosen}
+    spent = {name for name in names if not columns.field_of(name) and not columns.chosen}
 
     def lift(cells: Cells) -> Cells:
         shares = {f"{name}.passed": fmean(found) for name in names if (found := [*_verdicts(cells.get(name))])}
@@ -40,16 +39,14 @@ def check_lifter(sample: list[Cells], columns: Columns) -> Callable[[Cells], Cel
 
 
 def _may_hold_checks(name: str, cell: Any, columns: Columns) -> bool:
-    is_result = field_of(name, columns) in (None, "answer") and name != "calls" and not name.startswith("inputs.")
+    is_result = columns.field_of(name) in (None, "answer") and name != "calls" and not name.startswith("inputs.")
     return is_result and any(True for _ in _verdicts(cell))
 
 
 def _verdicts(cell: Any, depth: int = 0) -> Iterator[float]:
     if depth > _MAX_DEPTH:
         return
-    if isinstance(cell, str) and cell.startswith("[{"):
-        with suppress(ValueError):
-            cell = literals.parse(cell)
+    cell = opened(cell) if isinstance(cell, str) and cell.startswith("[{") else cell
     if isinstance(cell, list):
         yield from (verdict for item in cell for verdict in _verdicts(item, depth + 1))
     for name, part in cell.items() if isinstance(cell, dict) else ():
@@ -60,11 +57,6 @@ def _verdicts(cell: Any, depth: int = 0) -> Iterator[float]:
             yield label.value
         else:
             yield from _verdicts(part, depth + 1)
-
-
-def flattened(cells: Cells, columns: Columns) -> Cells:
-    """One record, flattened by what it alone shows."""
-    return _flatten(cells, _plan([cells], "", columns), "", {})
 
 
 def _flatten(cells: Cells, plan: Plan, prefix: str, flat: Cells) -> Cells:
@@ -79,9 +71,7 @@ def _flatten(cells: Cells, plan: Plan, prefix: str, flat: Cells) -> Cells:
 
 
 def _as_object(cell: Any) -> Cells | None:
-    if isinstance(cell, str) and cell.startswith("{"):
-        with suppress(ValueError):
-            cell = literals.parse(cell)
+    cell = opened(cell) if isinstance(cell, str) and cell.startswith("{") else cell
     return cell if isinstance(cell, dict) else None
 
 
@@ -111,7 +101,7 @@ def _opens(path: str, objects: list[Cells], beside: set[str], columns: Columns) 
     names = {str(name) for inner in objects for name in inner}
     if path in columns.chosen.values() or len(names) > _KEY_VARIETY * max(map(len, objects)):
         return False
-    field, last = field_of(path, columns), key(path.rpartition(".")[2])
+    field, last = columns.field_of(path), key(path.rpartition(".")[2])
     if last == "inputs" and "question" in beside:  # what the pipeline gets besides the question
         return False
     if field is None or field == "question":

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from ragwhy.formats import delimited
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.registry import FileType
 from ragwhy.formats.source import Document, Source
 
 _OTLP = re.compile(r"resource_?(?:spans|logs|metrics)", re.IGNORECASE)
@@ -14,7 +13,10 @@ _CSV_HEADER = re.compile(rb"(?![{[])(?=[^\n]{0,4000}?\bcontext\.trace_id\b)[^\n]
 _REPEATED_INDEX = re.compile(rb"\Acontext\.span_id(?=,[^\n]*context\.span_id)")
 
 
-@FileType(recognises=lambda source: bool(_CSV_HEADER.match(source.data)))
+def is_phoenix_csv(source: Source) -> bool:
+    return bool(_CSV_HEADER.match(source.data))
+
+
 def read(source: Source, columns: Columns) -> Document:
     """Phoenix's CSV. Its header shows none of the usual names, and pandas writes the span's id twice."""
     header = Columns({"id": "context.trace_id", "question": "attributes.input.value", "tags": "span_kind"})
