@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import ragwhy
 from ragwhy.core.errors import InputError
 from ragwhy.core.run import Row
 from ragwhy.core.score_names import meaning_of
@@ -105,7 +106,7 @@ def test_objects_in_cells_are_opened(rows, write):
 
 def test_map_takes_a_path(rows):
     record = {"turns": [{"says": "q"}, {"says": "a"}], "trace": json.dumps({"hits": [{"body": ONE}, {"body": TWO}]})}
-    found = rows(record, question="turns[0].says", answer="turns.-1.says", contexts="trace.hits[*].body")
+    found = rows(record, question="turns[0].says", answer="turns[-1].says", contexts="trace.hits[*].body")
     assert [(row.question, row.answer, row.contexts) for row in found] == [("q", "a", [ONE, TWO])]
     with pytest.raises(InputError, match="no such column"):
         rows(record, question="turns[0].asks")
@@ -154,3 +155,41 @@ def test_an_object_of_scores_may_hold_reasons_and_bookkeeping(rows):
     metrics = {"faithfulness": {"score": 0.5, "reason": "Half."}, "top_k": 3, "total_tokens": 9}
     found = rows({"question": "q", "metrics": metrics})
     assert found == [Row("q", scores={"faithfulness": 0.5}, reasons={"faithfulness": "Half."}, tokens=9)]
+
+
+def test_the_mapping_is_returned_with_the_files_own_columns(read):
+    run = read("Query,rank,chunk_text,Notes\nWhy?,1,First.,Seen.\nWhy?,2,Second.,Seen.\n")
+    assert (run.columns, run.unread) == ({"question": "Query", "contexts": "chunk_text"}, ["Notes"])
+
+
+def test_a_path_may_start_at_a_column_with_spaces_and_dots(rows):
+    (row,) = rows({"question": "q", "My app.hits": json.dumps([{"body": ONE}])}, contexts="My app.hits[*].body")
+    assert row.contexts == [ONE]
+
+
+def test_a_table_of_something_else_is_no_run(read):
+    with pytest.raises(InputError, match="no question column; the columns are 'id', 'name', 'credit_risk'"):
+        read("id,name,credit_risk\n1,First Ltd,0.2\n2,Second Ltd,0.7\n")
+
+
+def test_records_that_run_down_a_column_are_refused_by_their_real_header(read):
+    with pytest.raises(InputError, match="the columns are 'Field', 'Content'"):
+        read("Field,Content\nQuestion,Why?\nAnswer,Because.\nQuestion,How?\nAnswer,Slowly.\n")
+
+
+@pytest.mark.parametrize(("name", "what"), [("config.yaml", "YAML"), ("mlflow.db", "a database"), ("a.ods", "ODS")])
+def test_a_file_that_is_not_read_is_called_what_it_is(read, name, what):
+    with pytest.raises(InputError, match=f"this is .*{what}"):
+        read("question: Why?\n", name)
+
+
+def test_a_printed_result_is_its_value_and_reason(rows):
+    (row,) = rows({"question": "q", "faithfulness": "MetricResult(value=0.5, reason='Half, (roughly).')"})
+    assert (row.scores, row.reasons) == ({"faithfulness": 0.5}, {"faithfulness": "Half, (roughly)."})
+
+
+def test_a_golden_sets_unread_column_is_named_with_a_ready_map(tmp_path, caplog):
+    (golden := tmp_path / "golden.csv").write_text(f"question,quotes_any\nWhy?,{ONE}\n")
+    with caplog.at_level("INFO", "ragwhy"):
+        ragwhy.load(golden, golden=golden)
+    assert "--map relevant_passages=quotes_any" in caplog.text

@@ -122,7 +122,7 @@ saved_rows = st.builds(
 @given(st.lists(saved_rows, min_size=1, max_size=3))
 def test_a_saved_run_reads_back_unchanged(read, rows):
     run = Run(rows, label="main", commit="abc", settings={"k": 5}, evaluators={"recall": "ragas"})
-    assert msgspec.structs.replace(read(msgspec.json.encode(run), "run.json"), source="", sha256="") == run
+    assert msgspec.structs.replace(read(msgspec.json.encode(run), "run.json"), source="", sha256="", columns={}) == run
 
 
 @pytest.mark.parametrize(("name", "text"), [("run.csv", CSV.replace("answer", "contexts")), ("run.jsonl", JSONL)])

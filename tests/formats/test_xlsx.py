@@ -61,7 +61,7 @@ def test_a_cut_workbook_or_another_zip_is_refused(read):
     with ZipFile(other := BytesIO(), "w") as archive:
         archive.writestr("run.csv", "question\nq\n")
     for data in (workbook(Set=TABLE)[:-99], other.getvalue()):
-        with pytest.raises(InputError, match="not a readable xlsx|is a zip archive"):
+        with pytest.raises(InputError, match=r"not a readable xlsx|is a zip archive"):
             read(data)
 
 

@@ -36,6 +36,7 @@ faithfulness_std retrieval_time_ms retrieval_k retrieval_top_k line_number creat
 top1_similarity retrieval_distance avg_chunk_similarity num_contexts score_threshold cache_hit total_hits"""
 UNKNOWN = (
     "drift difficulty_score confidence cosine retrieval_score refusal_rate first_relevant_rank grade_level index_x"
+    " credit_risk is_natural_person safety_stock"
 )
 
 

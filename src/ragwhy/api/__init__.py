@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from msgspec import structs
 
-from ragwhy import formats, gate
+from ragwhy import gate
 from ragwhy.api import sources
 from ragwhy.api.checkout import Checkout
 from ragwhy.api.session import Baseline, Session, export, listed, read_both
@@ -33,7 +33,7 @@ def load(path: PathLike, **options: Unpack[Options]) -> Run:
     run = sources.read(path, settings)
     if not (settings.golden and run.rows):
         return run
-    return with_golden(run, formats.load(settings.golden, settings.map, golden=True))
+    return with_golden(run, sources.golden_set(settings.golden, settings))
 
 
 def evaluate(

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from ragwhy import formats
 from ragwhy.api import sources
 from ragwhy.api.checkout import Checkout
 from ragwhy.change.repository import git_word
@@ -34,12 +33,14 @@ def evaluate(
         _check_output(output, source, live, settings)
     reading = structs.replace(settings, evaluator="lexical")
     if live and settings.golden and not isinstance(source, Run) and _is_file(source, Path(settings.golden)):
-        source, reading = (
-            formats.load(settings.golden, settings.map, golden=True),
-            structs.replace(reading, golden=None),
-        )
+        source, reading = sources.golden_set(settings.golden, settings), structs.replace(reading, golden=None)
+    else:
+        source = sources.read(source, settings)
+        sources.tell_unread(source, golden=live)
+    if source.columns and not source.columns_guessed:  # A guess has been told already.
+        sources.tell_columns(source)
     with signals_as_interrupts(), Checkout(structs.replace(settings, change=None), [output]) as checkout:
-        (run,) = sources.gather([sources.read(source, settings)], reading, checkout.ask)
+        (run,) = sources.gather([source], reading, checkout.ask)
         if live:
             made = checkout.ask(run.rows)
             sources.require_an_answer(made)

@@ -15,6 +15,7 @@ from ragwhy.core.files import check_distinct, code_files
 from ragwhy.core.progress import log
 from ragwhy.core.run import KEYLESS, Row, Run
 from ragwhy.core.settings import Settings, config_path
+from ragwhy.formats.columns import describe, unread_notice
 from ragwhy.formats.rows import merge_tags
 from ragwhy.formats.source import split_label
 from ragwhy.gate import pairing
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 Source = PathLike | Run
 
+_columns_log = log.getChild("columns")  # A child logger is heard even when the job is short.
 _CALLABLE = re.compile(r"(?:[\w.]{2,}|.+\.py):[A-Za-z_][\w.]*")
 
 
@@ -39,7 +41,7 @@ def gather(sources: Sequence[Source], settings: Settings, ask: Callable[[list[Ro
         for i, source in enumerate(sources)
         if not is_live(source)
     }
-    golden = formats.load(settings.golden, settings.map, golden=True) if settings.golden else None
+    golden = golden_set(settings.golden, settings) if settings.golden else None
     if golden:
         saved = {i: with_golden(run, golden) if run.rows else run for i, run in saved.items()}
     merge_tags([row for run in saved.values() for row in run.rows])
@@ -93,7 +95,27 @@ def read(source: Source, settings: Settings, passages: dict[str, str] | None = N
     if isinstance(source, Run):
         return source
     stored = None if os.path.lexists(split_label(os.fspath(source))[0]) else _store(settings).find(os.fspath(source))
-    return stored or formats.load(source, settings.map, passages)
+    run = stored or formats.load(source, settings.map, passages)
+    if run.columns_guessed:
+        tell_columns(run)
+    return run
+
+
+def golden_set(path: str, settings: Settings) -> Run:
+    golden = formats.load(path, settings.map, golden=True)
+    if golden.columns_guessed:
+        tell_columns(golden)
+    tell_unread(golden, golden=True)
+    return golden
+
+
+def tell_columns(run: Run) -> None:
+    _columns_log.info(f"{describe(run)} --map FIELD=COLUMN changes one.")
+
+
+def tell_unread(run: Run, golden: bool) -> None:
+    if run.unread:
+        _columns_log.info(f"{run.source}: {unread_notice(run.unread, run.columns, golden)}")
 
 
 def tagged_baseline(head: Source, settings: Settings) -> Run:

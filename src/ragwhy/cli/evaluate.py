@@ -1,6 +1,5 @@
 """The command that makes a run."""
 
-import logging
 from pathlib import Path
 from typing import Annotated, Unpack
 
@@ -34,13 +33,8 @@ def evaluate(
     if not output:  # the history is then the only place that the run goes
         check_writable(store.path)
         store.entry("")  # refuses a damaged one, or one of a newer format
-    columns_log = logging.getLogger("ragwhy.columns")
-    columns_log.setLevel(logging.DEBUG)  # say which column became which field, even where none is a guess
-    try:
-        with heartbeat():
-            run = api.evaluate(source, output, label=label, commit=commit, model=model, **options)
-    finally:
-        columns_log.setLevel(logging.NOTSET)
+    with heartbeat():
+        run = api.evaluate(source, output, label=label, commit=commit, model=model, **options)
     if json:
         about = {name: getattr(run, name) for name in ("label", "commit", "settings", "evaluators", "means")}
         print_json({"format_version": FORMAT_VERSION, "rows": len(run.rows), **about})

@@ -99,6 +99,12 @@ _PLAIN_SUBJECT = _any_word(
     r"test qa rag bert bart comet answer response output generation summary citation tone style format reasoning "
     r"feedback star likert numeric binary value pct percent scale out of to as a \d+ v\d+"
 )
+# These words have other uses, as in `credit_risk`. They show a direction only where the whole name is about answers.
+_EVERYDAY = _any_word(
+    r"natural risk noise loss wins? reward trust\w* right clear safe safety approved resolved accept\w* issues "
+    r"problems missing good great bad poor perfect liked"
+)
+_ABOUT_ANSWERS = (_EVERYDAY, _ANSWER, _PASSAGES, _GRADE, _COUNT, _PLAIN_SUBJECT, _any_word("is has not rate facts?"))
 
 
 class Meaning(NamedTuple):
@@ -116,7 +122,7 @@ def meaning_of(name: str) -> Meaning:
     words = words_of(name)
     plain = "_".join(words)
     stage = next((stage for pattern, stage in _STAGES if re.search(pattern, plain)), None)
-    higher = _HIGHER_IS_BETTER.get(plain, is_good(words))
+    higher = _HIGHER_IS_BETTER.get(plain, None if stage is None and _is_doubtful(words) else is_good(words))
     if _BOOKKEEPING.search(plain) or (stage is None and _is_search_score(plain)):
         return Meaning()
     if (
@@ -132,6 +138,12 @@ def meaning_of(name: str) -> Meaning:
     exact = stage == "retrieval" and bool(re.fullmatch(_NO_JUDGE, plain))
     falls_as_k_grows = exact and "precision" in plain and "non_llm" not in plain  # RAGAS's non-LLM one is rank-aware
     return Meaning(stage, gated=not falls_as_k_grows, sampled=not exact, higher_is_better=higher)
+
+
+def _is_doubtful(words: list[str]) -> bool:
+    """Whether only an everyday word gives a direction, and the name also has a word that is not about answers."""
+    others = [word for word in words if not any(pattern.fullmatch(word) for pattern in _ABOUT_ANSWERS)]
+    return bool(others) and is_good([word for word in words if not _EVERYDAY.fullmatch(word)]) is None
 
 
 def _is_search_score(plain: str) -> bool:

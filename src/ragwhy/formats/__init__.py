@@ -24,7 +24,7 @@ Reader = Callable[[Source, Columns], Document]
 
 # What a file is, and what to pass instead, by its suffix.
 _NOT_READ = {
-    "yaml yml toml": "{}, as in a tool's config; pass results or questions as JSON, as from `promptfoo eval -o run.json`",
+    "yaml yml toml": "{}, which is not read; save the questions, or the tool's results, as JSON",
     "xls xlsb ods numbers": "a spreadsheet in the {} format; save it as xlsx or CSV",
     "db sqlite sqlite3 duckdb": "a database; export the tool's table of results or spans as CSV, JSON or Parquet",
     "pkl pickle arrow feather": "a table in the {} format; save it with `to_parquet`, `to_json` or `to_csv`",

@@ -37,8 +37,9 @@ def of_object(path: str, value: Cells, columns: Columns) -> dict[str, float]:
 
 def of_table(source: Source, sample: Sample, records: list[Record], decimal_comma: bool) -> dict[str, float]:
     """The means in a table without questions, whose metrics run down a column or along the header."""
-    if sample.holding("answer", "contexts", "reference") or any(re.search(r"\.0\b", name) for name in sample.values):
-        return {}  # These are rows without questions, perhaps keyed by their position.
+    by_position = any(re.search(r"(^|\.)0\.|\.0$", name) for name in sample.values)
+    if by_position or sample.holding("answer", "contexts", "reference"):
+        return {}  # These are rows without questions.
     figures = [name for name, cells in sample.values.items() if cells and all(map(_is_figure, cells))]
     figures = [name for name in figures if not _INDEX.fullmatch(key(name))]
     index = [name for name in sample.named(_INDEX) if sample.holds_names(name)][:1]
@@ -68,9 +69,8 @@ def of_table(source: Source, sample: Sample, records: list[Record], decimal_comm
         entries = [(where, name, cells.get(name)) for name in names if name in figures or sample.holds_names(name)]
     else:
         return {}
-    return _checked(
-        ((f"{source.path}, {at}, metric {name!r}", name, cell) for at, name, cell in entries), decimal_comma
-    )
+    placed = ((f"{source.path}, {where}, metric {name!r}", name, cell) for where, name, cell in entries)
+    return _checked(placed, decimal_comma)
 
 
 def is_header(cells: list[str]) -> bool:

@@ -114,12 +114,20 @@ class Scores:
                     if value is not None:
                         self.add(f"{subject}_accuracy", name, row, "", given.get(id(row)) == str(value).casefold())
 
+    def _keep_reasons(self, column: _Column, scores: list[str] | None) -> None:
+        if not scores and column.texts:
+            self.unread.append(column.heading)
+        for row, _, reason in column.texts:
+            row.reasons |= dict.fromkeys(scores or (), scalars.output(reason))
+
     def assign(self, path: str, rows: list[Row]) -> None:
         self._compare_with_expected()
         markers = []
         for name, column in self.columns.items():
             if marker := failures.marker(name, (value for _, value in column.cells()), self.columns):
                 markers.append((column, marker))
+                if marker.kind == "reason":
+                    self._keep_reasons(column, marker.about)
             elif not column.assign(path):
                 self.unread.append(column.heading)
                 for row, value in column.cells():

@@ -17,6 +17,7 @@ from ragwhy.core.overlap import Bag, Haystack
 from ragwhy.core.progress import tracked
 from ragwhy.core.run import Row, Run
 from ragwhy.core.settings import Settings
+from ragwhy.formats.columns import unread_notice
 from ragwhy.gate import pairing, scales
 from ragwhy.gate.labels import edited_labels, under_baseline_labels
 from ragwhy.gate.limits import configure
@@ -133,11 +134,11 @@ class Comparison(Struct):
         moved = (name for name in old | new if old.get(name) != new.get(name) and name not in measured)
         means = [f"{name} {old.get(name, 'absent')} → {new.get(name, 'absent')}" for name in moved]
         notes = {
-            "Text columns that were not read: {}. --map FIELD=COLUMN reads one.": unread,
             "Empty in both runs, so not compared: {}.": empty,
             "These means differ, and are not gated, since no row has them: {}. Give each row its score.": means,
         }
-        return [note.format(", ".join(names)) for note, names in notes.items() if names]
+        notices = [unread_notice(unread, self.head.run.columns)] if unread else []
+        return notices + [note.format(", ".join(names)) for note, names in notes.items() if names]
 
 
 @collector_paused()

@@ -1,8 +1,6 @@
 """Reads an uploaded file as a run, and tells which columns were read."""
 
-import logging
 import re
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,11 +13,8 @@ from msgspec import structs
 from ragwhy import formats
 from ragwhy.core.errors import InputError
 from ragwhy.core.run import Run
-from ragwhy.formats.columns import Columns
-from ragwhy.formats.rows import columns_log
+from ragwhy.formats.columns import Columns, describe
 from ragwhy.formats.source import Source
-
-_listening = threading.Lock()  # the log's level is shared by all threads
 
 
 @dataclass
@@ -32,9 +27,9 @@ class Upload:
 
     def read(self, columns: Mapping[str, str]) -> tuple[Run, list[str]]:
         """The run, and sentences that say what was read and what was not."""
-        with self._on_disk() as path, _column_messages() as messages:
+        with self._on_disk() as path:
             run = structs.replace(formats.load(path, columns), source=self.name)
-        told = [without_flags(message.replace(str(path), self.name)) for message in messages]
+        told = [describe(run)] if run.columns else []
         if not run.rows:
             told.append(f"It holds only means: {', '.join(run.means)}.")
         if scores := dict.fromkeys(name for row in run.rows for name in row.scores):
@@ -69,24 +64,3 @@ def without_flags(message: str) -> str:
     """The message less its advice on command-line flags, which is of no use on a page."""
     first, *rest = re.split(r"(?<=[.;]) ", message)
     return " ".join([first, *(clause for clause in rest if not re.search(r"(^| )--[a-z]", clause))]).rstrip(".;") + "."
-
-
-@contextmanager
-def _column_messages() -> Iterator[list[str]]:
-    messages: list[str] = []
-    thread = threading.get_ident()
-
-    def keep(record: logging.LogRecord) -> bool:
-        if record.thread == thread:
-            messages.append(record.getMessage())
-        return False
-
-    with _listening:
-        level = columns_log.level
-        columns_log.setLevel(logging.DEBUG)
-        columns_log.addFilter(keep)
-        try:
-            yield messages
-        finally:
-            columns_log.removeFilter(keep)
-            columns_log.setLevel(level)

@@ -28,7 +28,7 @@ def one_pipeline(source: Source, sample: Sample, records: Iterable[Record], is_l
         if _crosses(questions, column, fully=name in unnamed):
             chosen.append(name)
             questions = [(*question, label) for question, label in zip(questions, column, strict=True)]
-    chosen = chosen or [name for name in named if source.label in map(_label, sample.values[name])][:1]
+    chosen = chosen or [name for name in named if source.label in set(map(_label, sample.values[name]))][:1]
     groups: dict[str, list[Record]] = {}
     for where, cells in table:
         groups.setdefault("/".join(_label(cells.pop(name, None)) for name in chosen), []).append((where, cells))
