@@ -69,6 +69,8 @@ def reader_for(source: Source, columns: Columns) -> Reader:
     for suffixes, what in _NOT_READ.items():
         if (suffix := source.suffix[1:]) in suffixes.split():
             raise InputError(f"{source.path}: this is {what.format(suffix.upper())}")
+    if source.data.startswith(b"PK\x03\x04") and (b"header.json" in source.data or b"_journal/" in source.data):
+        return lambda source, _: import_module(f"{__name__}.tools.inspect_ai").read(source)
     is_parquet = source.suffix == ".parquet" or source.data.startswith((b"PAR1\x15", b"PAR1\x00"))
     if is_parquet or source.data.startswith(b"PK\x03\x04"):
         # These are imported only now, so that text files do not wait for them.

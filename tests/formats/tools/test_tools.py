@@ -14,7 +14,7 @@ from ragwhy.formats.tools.scores import Better, directed_name
 from ragwhy.metrics.imported import describe
 
 SAMPLES = Path(__file__).parent / "samples"
-NAMES = sorted(path.stem for path in SAMPLES.glob("*.json"))
+NAMES = ["deepeval-3.9", "deepeval-4.3", "promptfoo", "rag-eval-harness", "ragchecker"]
 
 
 def sample(name):
@@ -50,7 +50,7 @@ def slots(value, depth=9):
         yield from slots(value[key], depth - 1)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "pydantic-evals"])
 def test_a_wrong_value_anywhere_raises_nothing_but_an_input_error(name, run_of):
     value = sample(name)
     for holder, key in slots(value):

@@ -48,12 +48,12 @@ def _metrics(*columns: str) -> list[tuple[str, str, str, Better]]:
 
 
 def _scores(record: Cells) -> Cells:
-    row: Cells = {"scores": []}
+    row = {"scores": At("outputs.EVALUATOR.METRIC", [])}
     for name, column, reason, better in _metrics(*record):
         if name == "latency":  # a custom evaluator that passes on the target's timing
             row[name] = At(column, record[column])
         else:
-            row["scores"].append(score(name, record[column], record.get(reason), better=better))
+            row["scores"].value.append(score(name, record[column], record.get(reason), better=better))
     return row
 
 

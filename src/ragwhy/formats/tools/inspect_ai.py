@@ -10,9 +10,9 @@ import zstandard
 
 from ragwhy.core import conversation
 from ragwhy.core.errors import InputError
-from ragwhy.formats.mapping import Cells, Via, search
+from ragwhy.formats.mapping import Cells, Via, opened, search
 from ragwhy.formats.source import Document, Source, check_size
-from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, items, members, objects, text
+from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, members, objects, text
 from ragwhy.formats.tools.scores import Better, Score, plain_name, score
 from ragwhy.formats.tools.tool import Tool, table
 
@@ -59,6 +59,11 @@ def _text(content: Any) -> str:
     return content if isinstance(content, str) else "\n".join(text(part.get("text")) or "" for part in objects(content))
 
 
+def _passages(result: Any) -> list[Any]:
+    """Inspect prints the list that a tool returns. Any other result is one text."""
+    return listed if isinstance(listed := opened(result), list) else [result]
+
+
 def _scores(cell: Any) -> list[Score]:
     scores = []
     for scorer, result in members(cell).items():
@@ -77,7 +82,7 @@ def _own(sample: Cells) -> Cells:
     # An agent hands in its answer through the tool `submit`.
     path = "messages[?role == 'tool' && function != 'submit' && !error].content"
     if results := search(path, sample):
-        row["contexts"] = At(path, [passage for result in results for passage in items(result)])
+        row["contexts"] = At(path, [passage for result in results for passage in _passages(result)])
     # A StoreModel puts its class's name before each key.
     store = {name.rpartition(":")[2]: cell for name, cell in members(sample.get("store")).items()}
     row |= by_usual_names("metadata", sample.get("metadata"), *RETRIEVED, *LABELS[1:])

@@ -6,7 +6,7 @@ from ragwhy.core.errors import InputError
 from ragwhy.formats import scalars
 from ragwhy.formats.mapping import Cells, Via
 from ragwhy.formats.source import Document, Source, located
-from ragwhy.formats.tools.cells import items, members, text
+from ragwhy.formats.tools.cells import At, items, members, text
 from ragwhy.formats.tools.scores import Score, plain_name, score
 from ragwhy.formats.tools.tool import Tool, table
 
@@ -62,7 +62,7 @@ def _score(name: str, result: Cells) -> Score:
 
 def _answer_scores(record: Cells) -> Cells:
     results = members(record.get("results")) or {"score": record}  # a table of one evaluator does not name it
-    return {"scores": [_score(name, members(result)) for name, result in results.items()]}
+    return {"scores": At("score", [_score(name, members(result)) for name, result in results.items()])}
 
 
 def _retrieval_scores(cell: Any) -> list[Score]:

@@ -26,12 +26,12 @@ def _table_row(record: Cells) -> Cells:
             values[match[1]] = cell
         elif match:
             reasons[match[1]] = reasons.get(match[1]) or text(cell)
-    if members(trace["info"]).get("assessments") and row["scores"]:  # a column shows only one of a name's assessments
+    if row["scores"].value:  # a column shows only one of a name's assessments
         return row
     scores = [
         _score(name, cell, reasons.get(name)) for name, cell in values.items() if not name.startswith("expected_")
     ]
-    return _labels(values, "{}/value") | row | {"scores": scores}
+    return _labels(values, "{}/value") | row | {"scores": At("NAME/value or NAME/score", scores)}
 
 
 def _trace_row(trace: Cells, request: Any = None, response: Any = None) -> Cells:
@@ -48,12 +48,14 @@ def _trace_row(trace: Cells, request: Any = None, response: Any = None) -> Cells
     traced = spans.fields(objects(members(trace.get("data")).get("spans")))
     row: Cells = by_usual_names("response", response, *RETRIEVED) if "answer" in traced else {"response": response}
     row |= {field: At("spans", cell) for field, cell in traced.items() if cell is not None}
-    # The request also holds the further inputs.
-    if request is not None and ("question" not in traced or by_usual_names("", request, "question")):
-        row |= {"question": None, "inputs": At("request", request)}
+    if asked := by_usual_names("request", request, "question"):
+        further = {name: cell for name, cell in members(request).items() if cell != asked["question"].value}
+        row |= asked | {"inputs": At("request", further or None)}
+    elif "question" not in traced and request is not None:
+        row["inputs"] = At("request", request)
     if info.get("state") == "ERROR":
         row.setdefault("error", At("state", "the trace ended in an error"))
-    return row | _labels(expected, "assessments.{}") | {"scores": scores}
+    return row | _labels(expected, "assessments.{}") | {"scores": At("assessments", scores)}
 
 
 def _labels(expected: Cells, path: str) -> Cells:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ragwhy.formats.mapping import Cells, Via
 from ragwhy.formats.source import Document, Record, Source
-from ragwhy.formats.tools.cells import members, objects, text
+from ragwhy.formats.tools.cells import At, members, objects, text
 from ragwhy.formats.tools.scores import score
 from ragwhy.formats.tools.tool import Tool, expanded, table
 
@@ -40,6 +40,10 @@ def _runs(record: Cells) -> Iterator[Cells]:
             yield run | {column: record.get(column) for column in _ASKED.values()}
 
 
+def _scores(run: Cells) -> Cells:
+    return {"scores": At("NAME_score", [score(name, run[column]) for column, name in _SCORES.items() if column in run])}
+
+
 def _gathered(source: Source, records: list[Record]) -> Document:
     """A connector writes a line for each passage of each run of a query."""
     runs: dict[tuple[str, str], Record] = {}
@@ -65,7 +69,7 @@ SCORES = Tool(
         "contexts": Via("retrieved_passages", lambda cell: list(members(cell).values())),
         "answer": Via("generated_answer", lambda cell: " ".join(str(part.get("text", "")) for part in objects(cell))),
     },
-    lambda run: {"scores": [score(name, run[column]) for column, name in _SCORES.items() if column in run]},
+    _scores,
     unwrap=_report,
     arrange=lambda source, records: expanded(source, records, _runs),
     ignored=".*(_score|_tokens).*",

@@ -26,7 +26,8 @@ def _scores(record: Cells) -> Cells:
             results[name] = {"score": cell}
         elif name != column and text(cell):  # the user's own score
             row[column] = At(column, cell)
-    return row | {"scores": [_score(plain_name(name), result) for name, result in results.items()]}
+    scores = [_score(plain_name(name), result) for name, result in results.items()]
+    return row | {"scores": At("annotations" if "repetition_number" in record else "NAME_score", scores)}
 
 
 def _score(name: str, result: Cells) -> Score:

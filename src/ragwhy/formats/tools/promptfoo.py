@@ -68,7 +68,7 @@ def _result(result: Cells) -> Cells:
         "answer": At("response.output", response.get("output")),
         "error": response.get("error") or (result.get("error") if failed else None),
         "latency_ms": At("latencyMs", None if response.get("cached") else result.get("latencyMs")),
-        "scores": grade(checks, test, members(result.get("namedScores"))),
+        "scores": At("gradingResult", grade(checks, test, members(result.get("namedScores")))),
     }
 
 
@@ -81,7 +81,8 @@ def _csv_line(line: Cells) -> Cells:
     if line.get("Status") == "ERROR":
         return row | {"error": At("Status", text(output.value) or text(line.get("Grader Reason")) or "ERROR")}
     verdict = score("test_passed", line.get("Status"), line.get("Grader Reason"))
-    return row | {"answer": output, "scores": [verdict, *grade([], {}, members(line.get("Named Scores")))]}
+    named = grade([], {}, {"score": line.get("Score")} | members(line.get("Named Scores")))
+    return row | {"answer": output, "scores": At("Status, Score and Named Scores", [verdict, *named])}
 
 
 def _inputs(path: str, variables: Cells, row: Cells) -> Cells:

@@ -33,7 +33,7 @@ def _own(case: Cells) -> Cells:
         **by_usual_names("metadata", case.get("metadata"), *LABELS),
         **by_usual_names("attributes", case.get("attributes"), *RETRIEVED),
         "inputs" if isinstance(inputs.value, dict) else "question": inputs,
-        "scores": scores,
+        "scores": At("assertions, scores, labels", scores),
     }
 
 
@@ -49,6 +49,6 @@ TOOL = Tool(
     },
     _own,
     unwrap=_cases,
-    ignored="assertions|scores|labels|evaluator_failures|error_.+|.+_id",
+    ignored="evaluator_failures|error_.+|.+_id",
     evaluator="pydantic-evals",
 )

@@ -33,7 +33,7 @@ class Tool:
             check_row_count(source.path, len(records))
         arranged = self.arrange(source, records)
         records, rows = list(arranged.records), []
-        origins = mapping.origins(self.fields)
+        origins = {"reasons": ""} | mapping.origins(self.fields)  # Reasons come with the scores.
         for where, record in records:
             with located(source.path, where):
                 row = mapping.apply(self.fields, record) | self.own(record)
@@ -42,7 +42,7 @@ class Tool:
             rows.append({name: value for name, value in values if value is not None})
         self.finish(rows)
         judges, unread = scores.settle(rows)
-        others = self._others(records, origins.values())
+        others = self._others(records, [*mapping.origins(self.fields).values(), *origins.values()])
         if not self.has_user_columns:
             unread += [name for name in others if any(_holds_text(record.get(name)) for _, record in records)]
             others = {}

@@ -29,13 +29,14 @@ def _judged(record: Cells) -> Cells:
         better = _DIRECTIONS.get(str(record.get(f"{name} direction")).lower(), Better.AS_NAMED)
         graded = score(plain_name(name), record.get(name), better=better)
         scores.append(graded._replace(value=None) if graded.value == _UNPARSABLE else graded)
+    row: Cells = {"scores": At(", ".join(metrics), scores)}
     for argument in _PASSAGE_ARGUMENTS:
         for name in (name for name in metrics if argument in str(record[f"{name}_calls"])):
             if arguments := search(path := f"{name}_calls[].args.{argument}", record):
                 # A metric that is run again repeats its calls.
                 passages = {str(passage): passage for cell in arguments for passage in items(cell)}
-                return {"scores": scores, "contexts": At(path, list(passages.values()))}
-    return {"scores": scores}
+                return row | {"contexts": At(path, list(passages.values()))}
+    return row
 
 
 TOOL = Tool(
