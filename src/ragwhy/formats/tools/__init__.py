@@ -33,7 +33,7 @@ _COLUMNS = {
     "simple.HAYSTACK": "",
     "simple.LANGFUSE": "item output evaluations",
     "simple.LANGSMITH": r"id execution_time inputs?\..+",
-    "simple.RAGCHECKER": "query gt_answer retrieved_context",
+    "simple.RAGCHECKER": "query gt_answer query_id|retrieved_context",
     "simple.RAG_EVAL_HARNESS": "",
     "trulens.TOOL": "app_id record_json",
 }
@@ -41,24 +41,26 @@ _COLUMNS = {
 
 def unwrapped(source: Source, value: Any) -> Document | None:
     """The rows of a tool's file of one JSON value, as the file has them."""
-    match value:
-        case [dict(first), *_] if _tool_of(first):
-            from ragwhy.formats.tools.tool import table
+    from ragwhy.formats.tools.tool import table
 
-            return table(source, value)
-        case dict():
-            return next(filter(None, (_load(name).unwrap(source, value) for name in _COLUMNS)), None)
+    if not isinstance(value, dict):
+        return table(source, value) if _tool_of(value) else None
+    for name in _COLUMNS:
+        tool = _load(name)
+        rows = [value] if tool.rows == "@" else value.get(tool.rows)
+        if document := table(source, rows) if _tool_of(rows) == name else tool.unwrap(source, value):
+            return document
     return None
 
 
 def translated(source: Source, document: Document, mapped: Collection[str]) -> Document:
     """A known tool's rows in the usual names; any others as they are. The `mapped` columns stay as they are."""
-    first = document.peek()
-    name = first and _tool_of(first[0][1])
+    name = _tool_of([record for _, record in document.peek()])
     return _load(name).translate(source, document, mapped) if name else document
 
 
-def _tool_of(record: dict[str, Any]) -> str | None:
+def _tool_of(rows: Any) -> str | None:
+    record = rows[0] if isinstance(rows, list) and rows and isinstance(rows[0], dict) else {}
     columns = [*record, *(f"{name}:{key}" for name, cell in record.items() if isinstance(cell, dict) for key in cell)]
     for name, patterns in _COLUMNS.items():
         if patterns and all(any(re.fullmatch(part, str(column)) for column in columns) for part in patterns.split()):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from ragwhy.formats.mapping import Cells, Via, search
-from ragwhy.formats.source import Document
 from ragwhy.formats.tools.cells import members, objects, text
 from ragwhy.formats.tools.scores import Better, Score, score, snake_name
 from ragwhy.formats.tools.tool import Tool, expanded
@@ -48,7 +47,7 @@ TOOL = Tool(
         "relevant_passages": Via("referenceContexts", lambda cell: _texts(cell) or None),
         "scores": Via("results", lambda cell: list(map(_score, objects(cell)))),
     },
-    unwrap=lambda source, value: Document([("line 1", value)]) if "conversationTurns" in value else None,
+    rows="@",
     arrange=lambda source, records: expanded(source, records, _turns),
     ignored="inputRecord",
     evaluator="bedrock",

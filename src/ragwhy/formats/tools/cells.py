@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ragwhy.formats import scalars
 from ragwhy.formats.columns import NAMES, key
-from ragwhy.formats.mapping import Cells, opened
+from ragwhy.formats.mapping import Cells, opened, search
 
 RETRIEVED = ("contexts", "context_ids")
 LABELS = ("reference", "relevant_ids", "relevant_passages", "tags")
@@ -18,6 +18,11 @@ class At(NamedTuple):
 
     path: str
     value: Any
+
+
+def first_of(record: Cells, *paths: str) -> At:
+    """The first of the paths that the record has, even if its value is empty."""
+    return next((At(path, value) for path in paths if (value := search(path, record)) is not None), At(paths[0], None))
 
 
 def members(cell: Any) -> Cells:

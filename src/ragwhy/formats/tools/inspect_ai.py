@@ -12,7 +12,7 @@ from ragwhy.core import conversation
 from ragwhy.core.errors import InputError
 from ragwhy.formats.mapping import Cells, Via, opened, search
 from ragwhy.formats.source import Document, Source, check_size
-from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, members, objects, text
+from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, first_of, members, objects, text
 from ragwhy.formats.tools.scores import Better, Score, plain_name, score
 from ragwhy.formats.tools.tool import Tool, table
 
@@ -79,6 +79,8 @@ def _own(sample: Cells) -> Cells:
     *history, asked = conversation.messages(sample.get("input")) or [{"content": ""}]
     turns = [{"role": turn["role"], "content": _text(turn["content"])} for turn in history if turn["role"] != "system"]
     row: Cells = {"question": At("input", _text(asked["content"])), "history": At("input", turns or None)}
+    answer = first_of(sample, "output.completion", "output.choices[0].message.content")
+    row["answer"] = At(answer.path, answer.value and _text(answer.value))
     # An agent hands in its answer through the tool `submit`.
     path = "messages[?role == 'tool' && function != 'submit' && !error].content"
     if results := search(path, sample):
@@ -92,13 +94,12 @@ def _own(sample: Cells) -> Cells:
 TOOL = Tool(
     {
         "id": Via("id", lambda id: id if isinstance(id, str) else None),  # samples without ids are numbered
-        "answer": Via("not_null(output.completion, output.choices[0].message.content)", _text),
         "reference": Via("target", lambda target: target or None),
         "error": "error.message",
         "scores": Via("scores", _scores),
     },
     _own,
     unwrap=lambda source, log: _samples(source, log) if log.keys() >= {"eval", "plan", "status"} else None,
-    ignored="|".join((*_TRANSCRIPT, "messages|uuid|.+_at|.+_usage|error_retries")),
+    ignored="|".join((*_TRANSCRIPT, "messages|output|uuid|.+_at|.+_usage|error_retries")),
     evaluator="inspect",
 )

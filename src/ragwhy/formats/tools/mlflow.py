@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from ragwhy.formats.mapping import Cells, Via, opened, search
-from ragwhy.formats.source import Document, Source
 from ragwhy.formats.spans import mlflow as spans
 from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, items, members, objects, text
 from ragwhy.formats.tools.scores import Better, Score, score
@@ -72,17 +71,10 @@ def _score(name: str, cell: Any, reason: Any) -> Score:
     return graded._replace(better=Better.PASSED_UNLESS_NAMED) if cell in ("yes", "no") else graded  # as MLflow counts
 
 
-def _one_trace(source: Source, value: Cells) -> Document | None:
-    match value:
-        case {"info": {"trace_id": str()}, "data": {"spans": list()}}:
-            return Document([("line 1", value)])
-    return None
-
-
 TABLE = Tool(
     {"reference": "targets", "latency": Via("execution_duration", lambda cell: text(cell) and f"{cell} ms")},
     _table_row,
     ignored=f"{_METRIC.pattern}|trace|trace_.+|client_request_id|state|request_time|tags|spans|assessments|re(quest|sponse)",
     has_user_columns=True,
 )
-TRACES = Tool(own=_trace_row, unwrap=_one_trace, ignored="info|data")
+TRACES = Tool(own=_trace_row, rows="@", ignored="info|data")

@@ -7,7 +7,7 @@ from ragwhy.formats.mapping import Cells, Via
 from ragwhy.formats.source import Document, Record, Source
 from ragwhy.formats.tools.cells import At, members, objects, text
 from ragwhy.formats.tools.scores import score
-from ragwhy.formats.tools.tool import Tool, expanded, table
+from ragwhy.formats.tools.tool import Tool, expanded
 
 _SCORES = {
     "retrieval_score_mean_umbrela_score": "retrieval_relevance_umbrela",  # from 0 to 3
@@ -17,13 +17,6 @@ _SCORES = {
     "generation_score_citation_f1_score": "citation_f1",
 }
 _ASKED = {"id": "query_id", "question": "query"}
-
-
-def _report(source: Source, value: Cells) -> Document | None:
-    match value:
-        case {"evaluation": [{"query_id": _, "runs": _}, *_] as rows}:
-            return table(source, rows)
-    return None
 
 
 def _runs(record: Cells) -> Iterator[Cells]:
@@ -70,7 +63,7 @@ SCORES = Tool(
         "answer": Via("generated_answer", lambda cell: " ".join(str(part.get("text", "")) for part in objects(cell))),
     },
     _scores,
-    unwrap=_report,
+    rows="evaluation",
     arrange=lambda source, records: expanded(source, records, _runs),
     ignored=".*(_score|_tokens).*",
 )

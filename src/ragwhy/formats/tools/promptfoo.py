@@ -21,8 +21,6 @@ def _results(source: Source, value: Cells) -> Document | None:
     match value:
         case {"results": {"results": rows, "stats": _}} | {"results": rows, "stats": _, "timestamp": _}:
             return table(source, rows)
-        case {"success": bool(), "testCase": dict()}:  # JSONL of one line
-            return table(source, [value])
     return None
 
 
@@ -119,10 +117,11 @@ def _tell_apart(rows: list[Cells]) -> None:
 
 RESULTS = Tool(
     own=_result,
+    rows="@",
     unwrap=_results,
     arrange=_one_pipeline,
     finish=_tell_apart,
-    ignored="id|.+Id|vars|prompt|provider|testCase|gradingResult|error|metadata",
+    ignored="id|.+Id|vars|prompt|response|provider|testCase|gradingResult|error|metadata",
     evaluator="promptfoo",
 )
 CSV = Tool(

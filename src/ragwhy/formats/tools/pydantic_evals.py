@@ -2,9 +2,9 @@
 
 import re
 
-from ragwhy.formats.mapping import Cells, Via, search
+from ragwhy.formats.mapping import Cells, search
 from ragwhy.formats.source import Document, Source
-from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, members, objects
+from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, first_of, members, objects
 from ragwhy.formats.tools.scores import Better, score, snake_name
 from ragwhy.formats.tools.tool import Tool, table
 
@@ -26,10 +26,13 @@ def _own(case: Cells) -> Cells:
             model = search("source.arguments.model", result)
             judge = model if isinstance(model, str) else None
             scores.append(score(snake_name(name), result.get("value"), result.get("reason"), judge, better))
-    for failure in objects(case.get("evaluator_failures")):
+    for failure in objects(case.get("name|evaluator_failures")):
         scores.append(score(snake_name(failure.get("name")), None, failure.get("error_message")))
     inputs = At("inputs", case.get("inputs"))
+    # A repeat has its case's name in `source_case_name`. A case without a name is given a number.
+    named = first_of(case, "source_case_name", "name")
     return {
+        "id": None if re.fullmatch(r"Case \d+", str(named.value)) else named,
         **by_usual_names("metadata", case.get("metadata"), *LABELS),
         **by_usual_names("attributes", case.get("attributes"), *RETRIEVED),
         "inputs" if isinstance(inputs.value, dict) else "question": inputs,
@@ -39,8 +42,6 @@ def _own(case: Cells) -> Cells:
 
 TOOL = Tool(
     {
-        # A repeat has its case's name in `source_case_name`. A case without a name is given a number.
-        "id": Via("source_case_name || name", lambda name: None if re.fullmatch(r"Case \d+", str(name)) else name),
         "output": "output",
         "expected_output": "expected_output",
         "error": "error_message",
@@ -49,6 +50,6 @@ TOOL = Tool(
     },
     _own,
     unwrap=_cases,
-    ignored="evaluator_failures|error_.+|.+_id",
+    ignored="name|evaluator_failures|error_.+|.+_id",
     evaluator="pydantic-evals",
 )

@@ -8,7 +8,7 @@ from ragwhy.formats import scalars
 from ragwhy.formats.columns import score_name
 from ragwhy.formats.mapping import Cells, Via, opened
 from ragwhy.formats.source import Document, Source, located
-from ragwhy.formats.tools.cells import At, items, members, objects, text
+from ragwhy.formats.tools.cells import At, first_of, items, members, objects, text
 from ragwhy.formats.tools.scores import Score, plain_name, score
 from ragwhy.formats.tools.tool import Tool, table
 
@@ -18,6 +18,12 @@ _OF_THE_ANSWER = {"precision": "overall_precision", "recall": "overall_recall"}
 
 def _scores(**renamed: str) -> Callable[[Any], list[Score]]:
     return lambda cell: [score(renamed.get(name, name), value) for name, value in members(cell).items()]
+
+
+def _autorag_passages(record: Cells) -> Cells:
+    """The plain names hold what the last retrieval node passed on."""
+    columns = {"contexts": "retrieved_contents", "context_ids": "retrieved_ids"}
+    return {field: first_of(record, name, f"{name}_semantic", f"{name}_lexical") for field, name in columns.items()}
 
 
 def _haystack_means(source: Source, value: Cells) -> Document | None:
@@ -54,13 +60,6 @@ def _harness_snapshot(source: Source, value: Cells) -> Document | None:
     return document
 
 
-def _ragchecker_results(source: Source, value: Cells) -> Document | None:
-    match value:
-        case {"results": [{"query": _, "gt_answer": _}, *_] as rows}:
-            return table(source, rows)
-    return None
-
-
 def _langfuse_scores(cell: Any) -> list[Score]:
     return [score(plain_name(each.get("name")), each.get("value"), each.get("comment")) for each in objects(cell)]
 
@@ -76,14 +75,12 @@ AUTORAG = Tool(
         "id": "qid",
         "question": "query",
         "answer": "generated_texts",
-        # The plain names hold what the last retrieval node passed on.
-        "contexts": "not_null(retrieved_contents, retrieved_contents_semantic, retrieved_contents_lexical)",
-        "context_ids": "not_null(retrieved_ids, retrieved_ids_semantic, retrieved_ids_lexical)",
         "reference": Via("generation_gt", items),
         "relevant_ids": Via("retrieval_gt", lambda cell: [id for group in items(cell) for id in items(group)] or None),
         "semantic_similarity": "sem_score",
     },
-    ignored="(retrieve_scores|generated_|prompts|queries).*",
+    _autorag_passages,
+    ignored="(retrieve_scores|retrieved_(contents|ids)|generated_|prompts|queries).*",
     has_user_columns=True,
 )
 FLASHRAG = Tool(
@@ -122,7 +119,7 @@ RAGCHECKER = Tool(
             "metrics", _scores(**_OF_THE_ANSWER, f1="overall_f1", context_utilization="generator_context_utilization")
         ),
     },
-    unwrap=_ragchecker_results,
+    rows="results",
     ignored=r".+_claims|\w+2\w+",
     has_user_columns=True,
     evaluator="ragchecker",

@@ -18,7 +18,8 @@ from ragwhy.formats.tools.cells import At
 class Tool:
     fields: FieldMap = field(default_factory=dict)  # `scores` is a list of Score
     own: Callable[[Cells], Cells] = lambda record: {}  # the fields that no path gives; they outrank the others
-    unwrap: Callable[[Source, Cells], Document | None] = lambda source, value: None  # finds the rows in a JSON value
+    rows: str | None = None  # the key of the rows in a file of one JSON value; "@" if that value is a single row
+    unwrap: Callable[[Source, Cells], Document | None] = lambda source, value: None  # where no key will do
     arrange: Callable[[Source, list[Record]], Document] = lambda source, records: Document(records)  # one for each row
     finish: Callable[[list[Cells]], None] = lambda rows: None  # changes what only all the rows together show
     ignored: str = ""  # a pattern for the columns that the functions read, and for the tool's bookkeeping
@@ -37,7 +38,9 @@ class Tool:
         for where, record in records:
             with located(source.path, where):
                 row = mapping.apply(self.fields, record) | self.own(record)
-            origins |= {name: cell.path for name, cell in row.items() if isinstance(cell, At)}
+            origins |= {
+                name: cell.path for name, cell in row.items() if isinstance(cell, At) and cell.value is not None
+            }
             values = ((name, cell.value if isinstance(cell, At) else cell) for name, cell in row.items())
             rows.append({name: value for name, value in values if value is not None})
         self.finish(rows)
