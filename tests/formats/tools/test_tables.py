@@ -1,4 +1,4 @@
-"""One row as each tool writes it, made after the tool's source at the version in docs/other-tools.md."""
+"""One row as each tool writes it, made after the tool's source, for the tools and options that have no sample."""
 
 import json
 

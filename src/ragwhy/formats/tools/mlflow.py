@@ -58,7 +58,7 @@ def _trace_row(trace: Cells, request: Any = None, response: Any = None) -> Cells
 
 
 def _labels(expected: Cells, path: str) -> Cells:
-    labels = by_usual_names("assessments", {n: c for n, c in expected.items() if "expected" in n}, *LABELS)
+    labels = by_usual_names("assessments", expected, *LABELS)
     if facts := items(expected.get("expected_facts")):
         labels["reference"] = At(path.format("expected_facts"), " ".join(map(str, facts)))
     return labels | {

@@ -26,7 +26,7 @@ def _own(case: Cells) -> Cells:
             model = search("source.arguments.model", result)
             judge = model if isinstance(model, str) else None
             scores.append(score(snake_name(name), result.get("value"), result.get("reason"), judge, better))
-    for failure in objects(case.get("name|evaluator_failures")):
+    for failure in objects(case.get("evaluator_failures")):
         scores.append(score(snake_name(failure.get("name")), None, failure.get("error_message")))
     inputs = At("inputs", case.get("inputs"))
     # A repeat has its case's name in `source_case_name`. A case without a name is given a number.

@@ -78,7 +78,7 @@ def settle(rows: list[Cells]) -> tuple[dict[str, set[str]], list[str]]:
         if sum(each.is_text for each in column) > sum(each.value is not None for each in column):
             unread.append(original)
             continue
-        name = directed_name(original, max(each.better for each in column))
+        name = directed_name(scalars.text(original), max(each.better for each in column))
         judges[name] = {each.judge for each in column if each.judge}
         for number, group in groups.items():
             values = [each.value for each in group if each.value is not None]
