@@ -193,7 +193,8 @@ def _hold_sentences(cells: list[Any]) -> bool:
 
 
 def offer_question_column(samples: Samples, taken: Collection[str]) -> str:
-    """A sentence that offers the column with the most question marks, if there is one."""
-    marks = {name: sum(str(cell).rstrip().endswith(("?", "？", "؟")) for cell in samples[name]) for name in samples}
-    best = max((name for name in marks if marks[name] and name not in taken), key=marks.__getitem__, default=None)
-    return "" if best is None else f". Most likely: --map {shlex.quote(f'question={best}')}"
+    """A sentence that offers the first column in which most cells end in a question mark, if there is one."""
+    for name, cells in samples.items():
+        if name not in taken and 2 * sum(str(cell).rstrip().endswith(("?", "？", "؟")) for cell in cells) > len(cells):
+            return f". Most likely: --map {shlex.quote(f'question={name}')}"
+    return ""

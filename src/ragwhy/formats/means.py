@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from ragwhy.core.errors import InputError
@@ -20,9 +21,12 @@ _INDEX = re.compile(r"|index|name|unnamed\d+")
 
 def among(values: Cells) -> dict[str, float]:
     """Those of the values beside a file's rows that may be the means of scores."""
-    names = [name for name in values if name not in _ABOUT and not is_parameter(name)]
-    names = [name for name in names if _is_score(name) or not meaning_of(name).direction_known]
-    return {score_name(n): float(values[n]) for n in names if type(values[n]) in (int, float) and abs(values[n]) < 1e9}
+    means = {}
+    for name, cell in values.items():
+        if name not in _ABOUT and not is_parameter(name) and (_is_score(name) or not meaning_of(name).direction_known):
+            with suppress(ValueError):
+                means[score_name(name)] = scalars.number(cell)
+    return {name: mean for name, mean in means.items() if mean is not None}
 
 
 def of_object(path: str, value: Cells, columns: Columns) -> dict[str, float]:
