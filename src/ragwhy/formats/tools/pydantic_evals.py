@@ -50,6 +50,6 @@ TOOL = Tool(
     },
     _own,
     unwrap=_cases,
-    ignored="name|evaluator_failures|error_.+|.+_id",
+    ignored="name|assertions|scores|labels|evaluator_failures|error_.+|.+_id",
     evaluator="pydantic-evals",
 )

@@ -38,11 +38,9 @@ class Tool:
         for where, record in records:
             with located(source.path, where):
                 row = mapping.apply(self.fields, record) | self.own(record)
-            origins |= {
-                name: cell.path for name, cell in row.items() if isinstance(cell, At) and cell.value is not None
-            }
             values = ((name, cell.value if isinstance(cell, At) else cell) for name, cell in row.items())
             rows.append({name: value for name, value in values if value is not None})
+            origins |= {name: row[name].path for name in rows[-1] if isinstance(row[name], At)}
         self.finish(rows)
         judges, unread = scores.settle(rows)
         others = self._others(records, [*mapping.origins(self.fields).values(), *origins.values()])
@@ -61,7 +59,7 @@ class Tool:
 
     def _others(self, records: list[Record], paths: Iterable[str]) -> dict[str, None]:
         """The columns that no path starts at, and that are not ignored."""
-        used = {start for path in paths for start in (path, *re.findall(r"(?<![.\w])\w+", path))}
+        used = {start for path in paths for start in (path, path.lstrip("(").partition(".")[0])}
         columns = dict.fromkeys(name for _, record in records for name in record)
         return {name: None for name in columns if name not in used and not re.fullmatch(self.ignored, name, re.DOTALL)}
 
