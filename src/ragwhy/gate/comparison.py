@@ -22,6 +22,7 @@ from ragwhy.gate.labels import edited_labels, under_baseline_labels
 from ragwhy.gate.limits import configure
 from ragwhy.gate.masking import masked_alike, masked_rows, with_real_questions
 from ragwhy.gate.reindex import with_baseline_ids
+from ragwhy.gate.seams import parted
 from ragwhy.gate.statistics import Array
 from ragwhy.metrics import Metric, Scored, score
 from ragwhy.metrics.health import SPENDING, pin_answerable
@@ -36,6 +37,7 @@ class Side(Struct):
     run: Run
     scored: Scored
     question_of: NDArray[np.intp]
+    unparted: Sequence[Row] = ()  # the rows as recorded, where joined passages were parted for scoring
 
     def mean(self, values: Array) -> Array:
         """Average the repeats of each question, leaving gaps out."""
@@ -76,7 +78,11 @@ class Comparison(Struct):
         if all(shown is side.scored.rows for shown, side in zip(rows, sides, strict=True)):
             return self
         sides = [
-            Side(side.run, structs.replace(side.scored, rows=new.rows, analysis=new.analysis), side.question_of)
+            structs.replace(
+                side,
+                scored=structs.replace(side.scored, rows=new.rows, analysis=new.analysis),
+                unparted=masked_rows(side.unparted),
+            )
             for side, new in zip(sides, score(rows, self.cutoffs), strict=True)
         ]
         *baselines, head = sides[: len(self.baselines) + 1]
@@ -87,6 +93,8 @@ class Comparison(Struct):
 
     def notices(self) -> list[str]:
         notes = ["Every passage has a new id, so passages were matched by their text."] if self.reindexed else []
+        if self.head.unparted:
+            notes.append("Passages were joined into one text, and were parted where they recur beside others.")
         if self.new_questions:
             notes.append(f"New in the head, and left out of the comparison:{pairing.listing(self.new_questions, 5)}")
         if skipped := self.skipped_questions:
@@ -185,9 +193,10 @@ def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparis
     if edited:
         runs, orders = [*runs, head], [*orders, orders[-1]]
         rows.append([own[i] if i in edited else row for i, row in enumerate(rows[-1])])
+    apart = parted(rows)
     sides = [
-        Side(run, scored, np.array([question for question, _ in order], dtype=np.intp))
-        for run, scored, order in zip(runs, score(rows, settings.k), orders, strict=True)
+        Side(run, scored, np.array([question for question, _ in order], dtype=np.intp), () if apart is rows else whole)
+        for run, scored, order, whole in zip(runs, score(apart, settings.k), orders, rows, strict=True)
     ]
     metrics = configure({name: metric for side in sides for name, metric in side.scored.metrics.items()}, settings)
     wild = _fit_scales(metrics, sides)

@@ -23,7 +23,8 @@ class Sample:
         self.names = chosen + others[:: -(-len(others) // (size - len(chosen))) or 1]
 
         def rows(side: Side) -> dict[str, Row]:
-            firsts = {names[i]: row for i, row in reversed(list(zip(side.question_of, side.scored.rows, strict=True)))}
+            recorded = side.unparted or side.scored.rows  # A rerun's passages come joined, as these did.
+            firsts = {names[i]: row for i, row in reversed(list(zip(side.question_of, recorded, strict=True)))}
             return {name: firsts[name] for name in self.names}
 
         self.baseline, self.head = rows(comparison.baselines[0]), rows((comparison.own_labels or comparison).head)

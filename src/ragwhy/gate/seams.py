@@ -1,0 +1,105 @@
+"""Parts passages that were joined into one text. A seam shows where the same words recur beside other neighbours."""
+
+import re
+from collections import Counter, defaultdict
+from itertools import pairwise
+from typing import NamedTuple
+
+from msgspec import structs
+
+from ragwhy.core.run import Row
+
+LEAST_TEXTS, LEAST_SHARE = 3, 0.1  # Fewer texts with a fork may be single passages that quote one another.
+MOSTLY = 2 / 3
+
+# A label such as "[2]" or "Document 2:" changes with the order, so it is no part of a passage.
+_RANK = r"\[?(?:[^\W\d]{1,12} ?)?\d\d?(?:\]:?|[:.)]|(?=\n))\s+"
+_RULE = r"(?:[-=*_#~|]{3,}+|</?\w++[^<>\n]{0,20}>(?=\n|\Z))"
+_BREAK = rf"""\A|\Z|\n|(?<=[.!?])(?=\s)|(?<=[.!?]["”')\]])(?=\s)|(?<=[。\uff01\uff1f])|(?<=\s)(?={_RULE})"""
+_GAP = re.compile(rf"((?:{_BREAK})(?:\s|{_RULE})*+)(?:{_RANK})?")
+_INCIDENTAL = re.compile(r"(?<=\w) [^<>]*(?=>)|[^\S\n]")  # a tag's attributes, and spaces
+
+
+class _Gap(NamedTuple):
+    left: str
+    separator: str
+    right: str
+
+
+class _Text:
+    """A text's units, which are its lines and sentences, and the gaps between them."""
+
+    def __init__(self, text: str) -> None:
+        around = [
+            (gap, later) for gap, later in pairwise(_GAP.finditer(text)) if text[gap.end() : later.start()].strip()
+        ]
+        self.text, self.spans = text, [(gap.end(), later.start()) for gap, later in around]
+        self.units = [text[start:end].strip() for start, end in self.spans]
+        separators = [_INCIDENTAL.sub("", gap[1]) or gap[1][:1] for gap, _ in around[1:]]
+        self.gaps = list(map(_Gap, self.units, separators, self.units[1:]))
+
+    def cut(self, seams: set[_Gap]) -> list[str]:
+        places = [0, *(i for i, gap in enumerate(self.gaps, 1) if gap in seams), len(self.units)]
+        # A short line with no stop is the heading of what follows it, and no passage.
+        headed = {j for i, j, k in zip(places, places[1:], places[2:], strict=False) if self._is_heading(i, j, k)}
+        places = [place for place in places if place not in headed]
+        return [self.text[self.spans[i][0] : self.spans[j - 1][1]].strip() for i, j in pairwise(places)]
+
+    def _is_heading(self, start: int, end: int, next_end: int) -> bool:
+        line, *more = self.units[start:end]
+        return not more and line[-1] not in ".。" and 2 * len(line) < sum(map(len, self.units[end:next_end]))
+
+
+def parted(runs: list[list[Row]]) -> list[list[Row]]:
+    """The rows with their passages apart, or the same object if no run has joined them."""
+    singles = {text for rows in filter(_may_be_joined, runs) for row in rows for text in row.contexts or ()}
+    if not singles:
+        return runs
+    lists = {tuple(row.contexts) for rows in runs for row in rows if row.contexts and len(row.contexts) > 1}
+    texts, listed = ({text: _Text(text) for text in group} for group in (singles, set[str]().union(*lists)))
+    gaps = Counter(gap for text in texts.values() for gap in text.gaps)
+    # The units that follow and precede each unit. The empty string stands for the edge of a text.
+    after, before = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+    for text in (texts | listed).values():
+        for left, right in pairwise(["", *text.units, ""]):
+            after[left].add(right)
+            before[right].add(left)
+    loose = {gap for gap in gaps if len(after[gap.left]) > 1 and len(before[gap.right]) > 1}
+    ends, starts = before[""], after[""]
+    # A unit that ends one text and goes on in two other ways has been moved about, and so has one that starts a text.
+    # Overlapping chunks, new chunks and an added title all leave it a single neighbour besides the edge.
+    forks = {
+        gap
+        for gap in loose
+        if (gap.left in ends and len(after[gap.left]) > 2) or (gap.right in starts and len(before[gap.right]) > 2)
+    }
+    neighbours = {(*listed[a].units[-1:], *listed[b].units[:1]) for passages in lists for a, b in pairwise(passages)}
+    as_in_a_list = {gap for gap in gaps if (gap.left, gap.right) in neighbours}
+    forked, matched = (sum(not signs.isdisjoint(t.gaps) for t in texts.values()) for signs in (forks, as_in_a_list))
+    if forked < max(LEAST_TEXTS, LEAST_SHARE * len(texts)) and matched <= MOSTLY * len(texts):
+        return runs
+
+    # The separator is often a seam and seldom anything else.
+    signs, uses = (Counter(gap.separator for gap in group) for group in (forks | as_in_a_list, gaps))
+    separator = max(sorted(signs), key=lambda name: signs[name] ** 2 / uses[name])
+    # A list is joined and parted like the other run, so that a missed seam favours neither.
+    texts |= {text: _Text(text) for text in map(separator.join, lists)}
+    seams = {gap for text in texts.values() for gap in text.gaps if gap.separator == separator}
+    times = Counter(unit for text in texts.values() for unit in text.units)
+    recurring = [gap for gap in gaps.elements() if gap in seams and times[gap.left] > 1 and times[gap.right] > 1]
+    if sum(gap in loose for gap in recurring) <= MOSTLY * len(recurring):
+        # The separator stands within passages too, so each seam needs a sign of its own.
+        ends, starts = ends | {gap.left for gap in seams & loose}, starts | {gap.right for gap in seams & loose}
+        seams = {gap for gap in seams if gap.left in ends or gap.right in starts}
+    pieces = {whole: text.cut(seams) for whole, text in texts.items() if text.units}
+    return [
+        [structs.replace(row, contexts=pieces.get(separator.join(row.contexts or ()), row.contexts)) for row in rows]
+        for rows in runs
+    ]
+
+
+def _may_be_joined(rows: list[Row]) -> bool:
+    """No row has a list. A text with one id of its own is one passage."""
+    if any(len(row.contexts or ()) > 1 for row in rows):
+        return False
+    return any(row.contexts and len(row.context_ids or ()) != 1 for row in rows)
