@@ -80,6 +80,11 @@ def test_a_list_is_compared_fairly_with_a_joined_text(join):
     assert not passes(retrieved(), retrieved(join, step=-1))
 
 
+def test_passages_that_end_in_line_breaks_of_their_own():
+    ragged = [text + "\n" * (i % 3) for i, text in enumerate(PASSAGES)]
+    assert parted([retrieved(None, ragged), retrieved("\n\n".join, ragged)]) == [retrieved(), retrieved()]
+
+
 def test_a_heading_stays_with_its_passage():
     titled = [f"{town}\n{text}" for town, text in zip(TOWNS, PASSAGES, strict=True)]
     assert parted([retrieved("\n".join), retrieved("\n".join, titled)]) == [retrieved(), retrieved(None, titled)]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -50,52 +51,69 @@ class _Text:
         return not more and line[-1] not in ".。" and 2 * len(line) < sum(map(len, self.units[end:next_end]))
 
 
+class _Neighbours:
+    """The units that follow and precede each unit. The empty string stands for the edge of a text."""
+
+    def __init__(self, texts: Iterable[_Text]) -> None:
+        self.after, self.before = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
+        for text in texts:
+            for left, right in pairwise(["", *text.units, ""]):
+                self.after[left].add(right)
+                self.before[right].add(left)
+        self.starts, self.ends = self.after[""], self.before[""]
+
+    def is_loose(self, gap: _Gap) -> bool:
+        """Each side of it also occurs without the other."""
+        return len(self.after[gap.left]) > 1 and len(self.before[gap.right]) > 1
+
+    def is_fork(self, gap: _Gap) -> bool:
+        """One side is the edge of a text elsewhere, and has two neighbours. Overlapping or new chunks give it one."""
+        sides = self.after[gap.left], self.before[gap.right]
+        return self.is_loose(gap) and any("" in others and len(others) > 2 for others in sides)
+
+
 def parted(runs: list[list[Row]]) -> list[list[Row]]:
     """The rows with their passages apart, or the same object if no run has joined them."""
     singles = {text for rows in filter(_may_be_joined, runs) for row in rows for text in row.contexts or ()}
     if not singles:
         return runs
     lists = {tuple(row.contexts) for rows in runs for row in rows if row.contexts and len(row.contexts) > 1}
-    texts, listed = ({text: _Text(text) for text in group} for group in (singles, set[str]().union(*lists)))
-    gaps = Counter(gap for text in texts.values() for gap in text.gaps)
-    # The units that follow and precede each unit. The empty string stands for the edge of a text.
-    after, before = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
-    for text in (texts | listed).values():
-        for left, right in pairwise(["", *text.units, ""]):
-            after[left].add(right)
-            before[right].add(left)
-    loose = {gap for gap in gaps if len(after[gap.left]) > 1 and len(before[gap.right]) > 1}
-    ends, starts = before[""], after[""]
-    # A unit that ends one text and goes on in two other ways has been moved about, and so has one that starts a text.
-    # Overlapping chunks, new chunks and an added title all leave it a single neighbour besides the edge.
-    forks = {
-        gap
-        for gap in loose
-        if (gap.left in ends and len(after[gap.left]) > 2) or (gap.right in starts and len(before[gap.right]) > 2)
-    }
-    neighbours = {(*listed[a].units[-1:], *listed[b].units[:1]) for passages in lists for a, b in pairwise(passages)}
-    as_in_a_list = {gap for gap in gaps if (gap.left, gap.right) in neighbours}
-    forked, matched = (sum(not signs.isdisjoint(t.gaps) for t in texts.values()) for signs in (forks, as_in_a_list))
+    texts: dict[tuple[str, ...], _Text] = {(text,): _Text(text) for text in singles}
+    listed = [_Text(text) for text in set[str]().union(*lists)]
+    neighbours = _Neighbours([*texts.values(), *listed])
+    gaps = {gap for text in texts.values() for gap in text.gaps}
+    forks = set(filter(neighbours.is_fork, gaps))
+    firsts, lasts = ({text.units[edge] for text in listed if text.units} for edge in (0, -1))
+    between_listed = {gap for gap in gaps if gap.left in lasts and gap.right in firsts}
+    forked, matched = (sum(not signs.isdisjoint(t.gaps) for t in texts.values()) for signs in (forks, between_listed))
     if forked < max(LEAST_TEXTS, LEAST_SHARE * len(texts)) and matched <= MOSTLY * len(texts):
         return runs
 
     # The separator is often a seam and seldom anything else.
-    signs, uses = (Counter(gap.separator for gap in group) for group in (forks | as_in_a_list, gaps))
+    certain = forks | between_listed
+    signs, uses = (Counter(gap.separator for gap in group) for group in (certain, gaps))
     separator = max(sorted(signs), key=lambda name: signs[name] ** 2 / uses[name])
+    # A passage's own line breaks make it longer in some places than in others.
+    seams = {gap for gap in certain if set(gap.separator) == set(separator)}
     # A list is joined and parted like the other run, so that a missed seam favours neither.
-    texts |= {text: _Text(text) for text in map(separator.join, lists)}
-    seams = {gap for text in texts.values() for gap in text.gaps if gap.separator == separator}
-    times = Counter(unit for text in texts.values() for unit in text.units)
-    recurring = [gap for gap in gaps.elements() if gap in seams and times[gap.left] > 1 and times[gap.right] > 1]
-    if sum(gap in loose for gap in recurring) <= MOSTLY * len(recurring):
-        # The separator stands within passages too, so each seam needs a sign of its own.
-        ends, starts = ends | {gap.left for gap in seams & loose}, starts | {gap.right for gap in seams & loose}
-        seams = {gap for gap in seams if gap.left in ends or gap.right in starts}
-    pieces = {whole: text.cut(seams) for whole, text in texts.items() if text.units}
+    texts |= {passages: _Text(separator.join(map(str.strip, passages))) for passages in lists}
+    seams |= _seams_at(separator, texts.values(), neighbours)
+    pieces = {contexts: text.cut(seams) for contexts, text in texts.items() if text.units}
     return [
-        [structs.replace(row, contexts=pieces.get(separator.join(row.contexts or ()), row.contexts)) for row in rows]
+        [structs.replace(row, contexts=pieces.get(tuple(row.contexts or ()), row.contexts)) for row in rows]
         for rows in runs
     ]
+
+
+def _seams_at(separator: str, texts: Collection[_Text], neighbours: _Neighbours) -> set[_Gap]:
+    """Every gap with this separator; or, if it stands within passages too, those beside the known edge of one."""
+    gaps = [gap for text in texts for gap in text.gaps if gap.separator == separator]
+    times = Counter(unit for text in texts for unit in text.units)
+    loose = list(filter(neighbours.is_loose, gaps))
+    if len(loose) > MOSTLY * sum(times[gap.left] > 1 and times[gap.right] > 1 for gap in gaps) > 0:
+        return set(gaps)
+    ends, starts = neighbours.ends | {gap.left for gap in loose}, neighbours.starts | {gap.right for gap in loose}
+    return {gap for gap in gaps if gap.left in ends or gap.right in starts}
 
 
 def _may_be_joined(rows: list[Row]) -> bool:
