@@ -1,25 +1,100 @@
-"""A row's further inputs, of which the earlier turns of a conversation are one."""
+"""Chat messages in any library's form, and the earlier turns of a conversation, which are one of a row's inputs."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ragwhy.core.files import to_json
+from msgspec import Struct
+
 from ragwhy.core.secrets import public
 from ragwhy.core.text import clip
 
 HISTORY = "history"
 HISTORY_NAMES = (HISTORY, "chat_history")
 _ROLES = {"human": "user", "ai": "assistant", "bot": "assistant", "model": "assistant"}
+_ROLES |= {name: name for name in ("user", "assistant", "system", "tool")}
+_WRAPPERS = ("message", "message_content", "data", "kwargs", "tool_call", "function")
+_RESULTS, _CALLS = ("tool_result", "tool_call_response"), ("tool_use", "tool_call")
 _ASKING, _ANSWERING = (
     ("user", "human", "question", "query", "input"),
     ("assistant", "ai", "answer", "response", "output"),
 )
 
 
-def role(message: Any) -> str:
-    """Who speaks, in OpenAI's words; empty for what is no message."""
-    name = str(message.get("role") or message.get("type") or "").lower() if isinstance(message, dict) else ""
-    return _ROLES.get(name, name)
+class Message(Struct):
+    role: str  # in OpenAI's words
+    text: str = ""  # without reasoning, and without the results of tools
+    tool_calls: list[str] = []  # each tool's name and arguments
+    results: list[Any] = []  # what each tool returned; None where it failed
+    fields: dict[str, Any] = {}
+
+
+def read(value: Any, role: str = "") -> Message | None:
+    """A message as OpenAI, Anthropic, LangChain, LlamaIndex or a span has it. `role` is for one that names none."""
+    match value:
+        case [str(who), content] if who in _ROLES:
+            value = {"role": who, "content": content}
+        case str() if role:
+            value = {"content": value}
+    fields = _unwrapped(value)
+    named = str(fields.get("role") or _ROLES.get(str(fields.get("type")).lower(), role)).lower()
+    if not fields or not named:
+        return None
+    body = _first(fields, "content", "parts", "contents", "blocks", "text", "message")
+    parts = [_unwrapped(part) or {"text": part} for part in (body if isinstance(body, list) else [body])]
+    results = [_result(part) for part in parts if part.get("type") in _RESULTS]
+    spoken = [part for part in parts if part.get("type") not in (*_RESULTS, "reasoning", "thinking")]
+    role = _ROLES.get(named, named)
+    # The blocks of a reply are pieces of one text, while those of a prompt stand apart.
+    text = ("" if role == "assistant" else "\n").join(leaves([_first(part, "text", "content") for part in spoken]))
+    if role == "tool" and not results:
+        text, results = "", [_result(fields)]
+    listed = fields.get("tool_calls") if isinstance(fields.get("tool_calls"), list) else None
+    calls = map(_unwrapped, listed or [part for part in parts if part.get("type") in _CALLS])
+    shown = [f"{call.get('name', '')} {_text(_first(call, 'arguments', 'args', 'input') or '')}" for call in calls]
+    return Message(role, text, shown, results, fields)
+
+
+def within(value: Any, role: str = "") -> list[Message]:
+    """The messages in a list, in a model's request or in its reply."""
+    if isinstance(value, dict) and (listed := _first(value, "messages", "choices", "generations", "input", "output")):
+        return within(listed, role or ("assistant" if "choices" in value else ""))
+    if message := read(value, role):
+        return [message]
+    return [message for item in value for message in within(item, role)] if isinstance(value, list) else []
+
+
+def since_question(said: list[Message]) -> list[Message]:
+    """The messages that follow the question. Those before it are the history, whose searches and tokens are past."""
+    return said[max((i + 1 for i, each in enumerate(said) if each.role == "user" and not each.results), default=0) :]
+
+
+def leaves(value: Any) -> Iterator[str]:
+    """Every text within a value."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    elif value is not None:
+        yield str(value)
+
+
+def _unwrapped(value: Any) -> dict[str, Any]:
+    """The fields under their last names, since libraries nest them and spans write them as `message.role`."""
+    fields = {str(name).rpartition(".")[2]: item for name, item in value.items()} if isinstance(value, dict) else {}
+    for name in _WRAPPERS if "content" not in fields else ():
+        fields |= _unwrapped(fields.pop(name)) if isinstance(fields.get(name), dict) else {}
+    return fields
+
+
+def _result(fields: dict[str, Any]) -> Any:
+    if fields.get("is_error") or fields.get("status") == "error":
+        return None
+    documents = fields.get("artifact") if isinstance(fields.get("artifact"), list) else None
+    return documents if documents is not None else _first(fields, "content", "contents", "result", "response", "parts")
+
+
+def _first(fields: dict[str, Any], *names: str) -> Any:
+    return next((fields[name] for name in names if fields.get(name)), None)
 
 
 def messages(history: Any) -> list[dict[str, Any]]:
@@ -28,11 +103,10 @@ def messages(history: Any) -> list[dict[str, Any]]:
     for index, turn in enumerate(history if isinstance(history, list) else [history] if history else []):
         match turn:
             case {"content": _}:
-                found.append(
-                    {key: item for key, item in turn.items() if key != "type"} | {"role": role(turn) or "user"}
-                )
-            case [str(who), text] if _ROLES.get(who, who) in ("user", "assistant", "system"):
-                found.append({"role": _ROLES.get(who, who), "content": text})
+                who = message.role if (message := read(turn)) else "user"
+                found.append({key: item for key, item in turn.items() if key != "type"} | {"role": who})
+            case [_, content] if message := read(turn):
+                found.append({"role": message.role, "content": content})
             case [question, answer]:
                 found += [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
             case dict() if turn.keys() & {*_ASKING, *_ANSWERING}:
@@ -56,4 +130,4 @@ def caption(inputs: Mapping[str, Any]) -> str:
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else to_json(value).decode()
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

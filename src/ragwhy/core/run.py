@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 KEYLESS = "keyless"  # the evaluator of ragwhy's own scores, which are saved but recomputed for each comparison
 HUGE = 1e100  # a number this large counts as infinite, since the statistics would overflow
@@ -71,6 +71,15 @@ class Row(Struct, omit_defaults=True, forbid_unknown_fields=True):
     cost: Number | None = None  # US dollars
     calls: list[Call] = []  # in order, as the recorder or the spans saw them
     extras: dict[str, Any] = {}  # the cells of the columns that no field took; not saved
+    random_ids: list[str] | None = None  # the passages' UUIDs, where `context_ids` has their sources; not saved
+
+
+def with_labelled_ids(rows: list[Row]) -> list[Row]:
+    """The rows with their passages' UUIDs as ids, if those are what the labels name."""
+    random = {name for row in rows if row.random_ids for name in {*row.random_ids} - {*(row.context_ids or ())}}
+    if not random or all(random.isdisjoint(row.relevant_ids or ()) for row in rows):
+        return rows
+    return [structs.replace(row, context_ids=row.random_ids or row.context_ids, random_ids=None) for row in rows]
 
 
 class Surroundings(Struct, omit_defaults=True):

@@ -13,6 +13,7 @@ from ragwhy.core.garbage import collector_paused
 from ragwhy.core.run import Run
 from ragwhy.formats import delimited, json_rows, layouts, qrels, questions, saved, spans, tools
 from ragwhy.formats.columns import Columns, NoSuchColumn
+from ragwhy.formats.passages import settled
 from ragwhy.formats.registry import FILE_TYPES, Reader, import_formats
 from ragwhy.formats.rows import build_run
 from ragwhy.formats.source import Source
@@ -48,7 +49,7 @@ def load(
     if (label := source.label) is not None:
         raise InputError(f"{source.path}: the file names no pipeline, so {label!r} picks nothing; leave out #{label}")
     hashing.join()
-    return structs.replace(run, source=os.fspath(path), sha256=digest.hexdigest())
+    return structs.replace(run, rows=settled(run.rows), source=os.fspath(path), sha256=digest.hexdigest())
 
 
 def load_with_fitting(path: str | os.PathLike[str], columns: Mapping[str, str]) -> Run:

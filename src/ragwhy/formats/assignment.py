@@ -121,7 +121,7 @@ class Assignment:
                 return False
             whole = squash(" ".join(map(str, cells)))
             listed = [found for found in map(lists.unpack, others) if isinstance(found, list)]
-            return bool(listed) and all(squash(text) in whole for cell in listed for text in lists.passages(cell)[0])
+            return bool(listed) and all(squash(text) in whole for cell in listed for text in lists.texts(cell))
         except ValueError:
             return False
 
@@ -248,7 +248,7 @@ def _as_ids_or_texts(name: str, found: Guess, cells: list[Any]) -> Guess | None:
 def _quotes(cells: list[Any]) -> bool:
     """Whether some cell holds a sentence, and not only titles."""
     quoting = (cell for cell in cells if not lists.are_ids(cell))
-    texts = (text for cell in quoting for text in lists.passages(cell)[0])
+    texts = (text for cell in quoting for text in lists.texts(cell))
     return any(len(text) > _LONGEST_TITLE or text.endswith((".", "。")) for text in texts)
 
 

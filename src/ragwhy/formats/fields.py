@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from ragwhy.core.run import Row
-from ragwhy.formats import lists, places, scalars
+from ragwhy.formats import lists, passages, places, scalars
 from ragwhy.formats.headings import guess
 
 Store = Callable[[Row, Any], None]
@@ -40,7 +40,7 @@ def store_for(field: str, column: str, decimal_comma: bool, seen: dict[str, str]
         "answer": _first_answer if plural else scalars.output,
         "context_ids": lists.ids,
         "relevant_ids": lists.grades,
-        "relevant_passages": lambda value: _shared(seen, lists.passages(value)[0]),
+        "relevant_passages": lambda value: _shared(seen, lists.texts(value)),
         "answerable": scalars.flag,
         "abstained": scalars.flag,
         "error": scalars.error,
@@ -99,10 +99,15 @@ def _add_tokens(decimal_comma: bool, row: Row, value: Any) -> None:
 
 
 def _store_contexts(seen: dict[str, str], row: Row, value: Any) -> None:
-    texts, ids = lists.passages(value)
-    row.contexts = _shared(seen, texts)
+    if type(value) is list and set(map(type, value)) == {str}:  # the usual case, which has no ids to look for
+        row.contexts = _shared(seen, lists.texts(value))
+        return
+    found = passages.in_cell(value)
+    row.contexts = _shared(seen, [passage.text or "" for passage in found])
     if row.context_ids is None:  # a column of ids outranks the passages' own
-        row.context_ids = ids
+        row.context_ids = passages.every([passage.id for passage in found])
+    if any(passage.random_id for passage in found):
+        row.random_ids = passages.every([passage.random_id or passage.id for passage in found])
 
 
 def _shared(seen: dict[str, str], texts: list[str]) -> list[str]:
@@ -113,7 +118,7 @@ def _shared(seen: dict[str, str], texts: list[str]) -> list[str]:
 def _set_references(holds_lists: bool, row: Row, value: Any) -> None:
     """A list holds alternatives. Only a plural column is unpacked: elsewhere "[1, 2]" may be the answer itself."""
     listed = isinstance(value, list) or (holds_lists and isinstance(lists.unpack(value), list))
-    parts = lists.passages(value)[0] if listed else [scalars.text(value)]
+    parts = lists.texts(value) if listed else [scalars.text(value)]
     if given := list(filter(None, parts)):
         row.reference, *row.other_references = given
 

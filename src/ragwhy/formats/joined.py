@@ -16,14 +16,15 @@ _OPENING = re.compile(
 )
 
 
-def split(text: str) -> tuple[list[str], list[str] | None]:
-    """The passages, and their sources if each names one. A blank line alone parts nothing: passages have paragraphs."""
+def split(text: str) -> list[str] | list[dict[str, str]]:
+    """The passages, with any sources that they name. A blank line alone parts nothing: it may part paragraphs."""
     if not (first := _OPENING.match(text)):
-        return [text], None
+        return [text]
     openings = [found for found in _OPENING.finditer(text) if found.lastgroup == first.lastgroup]
     numbered = first.lastgroup == "number"
     if numbered and len(openings) == 1:  # "[1] Paris is..." may be a footnote
-        return [text], None
+        return [text]
     ends = [found.start() for found in openings[1:]] + [len(text)]
     texts = [text[found.end() : end].strip() for found, end in zip(openings, ends, strict=True)]
-    return texts, None if numbered else [found[first.lastgroup or 0].strip() for found in openings]
+    sources = (found[first.lastgroup or 0].strip() for found in openings)
+    return texts if numbered else [{"text": text, "id": name} for text, name in zip(texts, sources, strict=True)]

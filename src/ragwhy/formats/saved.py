@@ -41,7 +41,7 @@ def encode(run: Run) -> bytes:
 
 
 def _stored(row: Row) -> Row:
-    return structs.replace(row, latency=None, tokens=None, cost=None, extras={})
+    return structs.replace(row, latency=None, tokens=None, cost=None, extras={}, random_ids=None)
 
 
 def save(run: Run, path: str | os.PathLike[str]) -> None:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from msgspec import structs
 
 from ragwhy.core.errors import CannotCompare
-from ragwhy.core.run import Row, Run
+from ragwhy.core.run import Row, Run, with_labelled_ids
 from ragwhy.core.secrets import MASK
 from ragwhy.core.text import clip, squash
 from ragwhy.gate import pairing
@@ -47,7 +47,7 @@ def with_golden(run: Run, golden: Run) -> Run:
     rows = [
         relabel(row, labelled[key]) if key in labelled else row for row, key in zip(run.rows, run_keys, strict=True)
     ]
-    return structs.replace(run, rows=rows)
+    return structs.replace(run, rows=with_labelled_ids(rows))
 
 
 def check_covers(run: Run, golden: Run) -> None:
@@ -72,10 +72,11 @@ def under_baseline_labels(
         question = row.question if old.question == old.id else old.question
         return structs.replace(row, question=question, **{name: getattr(old, name) for name in LABELS})
 
-    return [
+    relabelled = [
         row if key not in first or _given(row) in versions[key] else relabel(row, first[key])
         for row, key in zip(rows, keys, strict=True)
     ]
+    return with_labelled_ids(relabelled)
 
 
 def edited_labels(old: Row, new: Row) -> list[str]:

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
-import jmespath
-
-from ragwhy.formats import scalars
+from ragwhy.formats import mapping, scalars
 from ragwhy.targets.contract import CallFailed, Misconfigured
 from ragwhy.targets.paths import ReplyPath, outline
 from ragwhy.targets.replies import STREAMED
@@ -18,7 +16,6 @@ END = "[DONE]"
 _WHOLE = ("answer", "response")
 _DELTAS = ("choices[0].delta.content", "choices[0].text", "delta.text", "delta.content", "delta")
 _PIECES = (*_WHOLE, *_DELTAS, "token.text", "token", "content", "text", "chunk", "data", "message.content")
-_PATHS = {path: jmespath.compile(path) for path in _PIECES}
 _SPEAKS = re.compile(r"^(?:data|ai|assistant)$|message|token|delta|chunk|text|content|answer|response|stream")
 _ASIDE = re.compile(r"think|reason|tool|argument|status|context|source")
 _PAYLOADS = ("data", "content", "value")
@@ -69,7 +66,7 @@ def _pieces(kind: str, data: Any, answer_path: ReplyPath | None) -> Iterator[tup
     if answer_path:
         found = {"": answer_path.search(data)}
     elif isinstance(data, dict):
-        found = {path: _PATHS[path].search(data) for path in (_PIECES if _speaks(kind) else _WHOLE)}
+        found = {path: mapping.search(path, data) for path in (_PIECES if _speaks(kind) else _WHOLE)}
     else:
         found = {"": data} if _speaks(kind) else {}
     yield from [(path, piece) for path, piece in found.items() if isinstance(piece, str) and piece][:1]

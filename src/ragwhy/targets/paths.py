@@ -7,6 +7,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from ragwhy.core.errors import SettingsError
+from ragwhy.formats import mapping
 from ragwhy.targets.contract import Misconfigured
 
 _BEFORE_LAST_WILDCARD = re.compile(r"(.*)\[\*?\]")
@@ -24,7 +25,7 @@ class ReplyPath:
 
     def search(self, reply: Any) -> Any:
         try:
-            return jmespath.search(self._text, reply)
+            return mapping.search(self._text, reply)
         except JMESPathError as error:
             raise Misconfigured(f"{self._shown} does not fit the reply: {error}") from None
 
@@ -59,13 +60,13 @@ def _keys(value: Any, path: str) -> list[str]:
 def _is_really_empty(text: str, reply: Any) -> bool:
     """JMESPath gives null for a missing key, and [] for a key that no item of a list has."""
     try:
-        found = jmespath.search(text or "@", reply)
+        found = mapping.search(text or "@", reply)
         if found in (None, []) and (wildcard := _BEFORE_LAST_WILDCARD.match(text)):
             return _is_really_empty(wildcard[1], reply)
         if found is not None:
             return not flatten(found)
         parent, _, key = text.rpartition(".")
-        holder = jmespath.search(parent or "@", reply)
+        holder = mapping.search(parent or "@", reply)
     except JMESPathError:  # the cut fell inside a function or a filter
         return False
     return isinstance(holder, dict) and key in holder

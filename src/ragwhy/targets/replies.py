@@ -5,11 +5,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from ragwhy.core.conversation import role
+from ragwhy.core import conversation
+from ragwhy.core.conversation import Message
 from ragwhy.core.progress import log
 from ragwhy.core.run import Row
 from ragwhy.core.settings import Settings
-from ragwhy.formats import lists, scalars
+from ragwhy.formats import lists, passages, scalars
 from ragwhy.targets import transcript, usage
 from ragwhy.targets.contract import CallFailed, Misconfigured
 from ragwhy.targets.paths import ReplyPath, flatten, outline
@@ -22,9 +23,8 @@ _KNOWN_KEYS = {*_ANSWER, *_CONTEXTS, *_IDS, "abstained"}
 _LIKELY_ANSWER = ("output", "result", "generation", "output_text")
 _LIKELY_CONTEXTS = ("documents", "docs", "sources")
 STREAMED = "(streamed)"  # marks a reply whose answer is already joined from a stream's events
-_PASSAGE_IDS = (*lists.ID_KEYS, "file_name", "file_path")
 _OTHER_ATTRIBUTES = ("metadata", "error", "abstained", "messages", "intermediate_steps", "model", *usage.KEYS)
-ATTRIBUTES = (*_ANSWER, *_CONTEXTS, *_IDS, *lists.TEXT_KEYS, *_PASSAGE_IDS, *_OTHER_ATTRIBUTES)
+ATTRIBUTES = (*_ANSWER, *_CONTEXTS, *_IDS, *passages.TEXT_KEYS, *passages.ID_KEYS, *_OTHER_ATTRIBUTES)
 
 
 class Reply(Struct, omit_defaults=True):
@@ -55,7 +55,10 @@ class ReplyReader:
             raise CallFailed(error)
         turn = transcript.own_turn(fields)
         fields = fields | _implied(fields, turn)
-        reply, row.abstained = Reply(row, models=usage.models([fields, *turn])), scalars.flag(fields.get("abstained"))
+        reply, row.abstained = (
+            Reply(row, models=usage.models([fields, *(message.fields for message in turn)])),
+            scalars.flag(fields.get("abstained")),
+        )
         _read_usage(fields, turn, row)
         answer = self._answer.find(data) if self._answer and STREAMED not in fields else _first(fields, _ANSWER)
         if answer is not None:
@@ -84,7 +87,7 @@ class ReplyReader:
             return
         listed = found if isinstance(found, list) else [found]
         items = [] if found == "" else [item for each in listed for item in flatten(_without_score(each))]
-        reply.row.contexts = lists.passages(items)[0]
+        reply.row.contexts = lists.texts(items)
         reply.id_choices = _id_choices(items)
         reply.bare = found is data and not any(isinstance(item, dict) for item in items)
 
@@ -101,24 +104,23 @@ class ReplyReader:
                 log.warning(f"Found no {option} in the reply; --{option}-path says where to look. {outline(fields)}")
 
 
-def _implied(fields: dict[str, Any], turn: list[dict[str, Any]]) -> dict[str, Any]:
+def _implied(fields: dict[str, Any], turn: list[Message]) -> dict[str, Any]:
     """The answer and the passages of a reply that has them under none of the usual keys."""
     found: dict[str, Any] = {}
     if _first(fields, _ANSWER) is None:
         texts = (fields[name] for name in _LIKELY_ANSWER if isinstance(fields.get(name), str))
         found["answer"] = next(texts, transcript.answer(turn))
     if _first(fields, _CONTEXTS + _IDS) is None:
-        listed = (
-            fields[name] for name in _LIKELY_CONTEXTS if fields.get(name) and transcript.is_documents(fields[name])
-        )
-        found["contexts"] = next(listed, None) or transcript.passages(fields, turn)
+        listed = filter(passages.are_documents, map(fields.get, _LIKELY_CONTEXTS))
+        found["contexts"] = next(listed, None) or transcript.retrieved(fields, turn)
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _read_usage(fields: dict[str, Any], turn: list[dict[str, Any]], row: Row) -> None:
+def _read_usage(fields: dict[str, Any], turn: list[Message], row: Row) -> None:
     """The reply's own total, or else the sum over its messages."""
     tokens, cost = (
-        usage.total(map(read, turn)) if read(fields) is None else read(fields) for read in (usage.tokens, usage.cost)
+        usage.total(read(m.fields) for m in turn) if read(fields) is None else read(fields)
+        for read in (usage.tokens, usage.cost)
     )
     row.tokens, row.cost = None if tokens is None else round(tokens), cost and round(cost, 10)
 
@@ -130,9 +132,8 @@ def _first(fields: dict[str, Any], names: tuple[str, ...]) -> Any:
 def _answer_text(answer: Any) -> str:
     if isinstance(answer, list) and len(answer) == 1:  # as a wildcard gives it
         answer = answer[0]
-    if role(answer) == "assistant" and "content" in answer:
-        return scalars.text(transcript.text(answer["content"]))
-    return scalars.output(answer)
+    message = conversation.read(answer) if isinstance(answer, dict) else None
+    return scalars.output(message.text if message and message.role == "assistant" else answer)
 
 
 def _without_score(item: Any) -> Any:
@@ -144,11 +145,8 @@ def _without_score(item: Any) -> Any:
 
 
 def _id_choices(items: list[Any]) -> dict[str, list[str]]:
-    choices = {}
-    metadata = [item.get("metadata") if isinstance(item, dict) else None for item in items]
-    for prefix, holders in (("", items), ("metadata.", metadata)):
-        for name in _PASSAGE_IDS:
-            values = [holder.get(name) if isinstance(holder, dict) else None for holder in holders]
-            if values and not any(scalars.is_blank(value) or isinstance(value, dict | list) for value in values):
-                choices[prefix + name] = lists.ids(values)
-    return choices
+    """The passages' usual ids come first, so that they win unless another field fits the labels better."""
+    if not (usual := passages.every([passages.read(item).id for item in items])):
+        return {}
+    each = [passages.id_choices(item) for item in items]
+    return {"": usual} | {key: [one[key][0] for one in each] for key in each[0] if all(key in one for one in each)}

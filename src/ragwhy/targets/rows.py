@@ -14,12 +14,13 @@ from ragwhy.metrics.document_ids import document_names
 from ragwhy.targets.replies import Reply
 
 _ID_LIKE = re.compile(r"[!-~]{1,200}")  # ASCII, since a Chinese or Thai passage has no spaces either
-_UUID = re.compile(r"[\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-f]{12}", re.IGNORECASE)
 
 
 def unanswered(row: Row) -> Row:
     """The question and its labels, without any earlier outcome."""
-    outcome = dict.fromkeys(("answer", "contexts", "context_ids", "error", "abstained", "latency", "tokens", "cost"))
+    outcome = dict.fromkeys(
+        ("answer", "contexts", "context_ids", "random_ids", "error", "abstained", "latency", "tokens", "cost")
+    )
     return replace(row, **outcome, scores={}, reasons={}, calls=[])
 
 
@@ -61,13 +62,13 @@ def _resolve_passage_ids(replies: list[Reply], known: set[str]) -> None:
             reply.row.context_ids = reply.id_choices[max(reply.id_choices, key=fits.__getitem__)]
 
 
-def _fit(ids: list[str], known: set[str]) -> tuple[int, int, int, bool]:
-    """The ids that name a labelled document, and that do so exactly; then the fuller path, and a readable name."""
+def _fit(ids: list[str], known: set[str]) -> tuple[int, int, int]:
+    """The ids that name a labelled document, and that do so exactly; then the fuller path."""
     names = document_names([Row("", context_ids=ids, relevant_ids=dict.fromkeys(known, 1.0))])
     labelled = {names.get(label, label) for label in known}
     matched = [name for name in ids if names.get(name, name) in labelled]
     depth = max((len(Path(name).parts) for name in set(matched)), default=0)
-    return len(matched), sum(name in known for name in matched), depth, not all(map(_UUID.fullmatch, ids))
+    return len(matched), sum(name in known for name in matched), depth
 
 
 def _resolve_gaps(rows: list[Row], known: set[str]) -> None:

@@ -1,4 +1,4 @@
-"""Spans, as OTLP JSON or as Phoenix's table of spans. One trace is one row."""
+"""Spans, as OTLP JSON or as Phoenix's or Logfire's table of spans. One trace is one row."""
 
 import re
 from collections.abc import Collection
@@ -14,7 +14,11 @@ _CSV_HEADER = re.compile(rb"(?![{[])(?=[^\n]{0,4000}?\bcontext\.trace_id\b)[^\n]
 _REPEATED_INDEX = re.compile(rb"\Acontext\.span_id(?=,[^\n]*context\.span_id)")
 
 
-@FileType(recognises=lambda source: bool(_CSV_HEADER.match(source.data)))
+def is_phoenix_csv(source: Source) -> bool:
+    return bool(_CSV_HEADER.match(source.data))
+
+
+@FileType(recognises=is_phoenix_csv)
 def read(source: Source, columns: Columns) -> Document:
     """Phoenix's CSV. Its header shows none of the usual names, and pandas writes the span's id twice."""
     header = Columns({"id": "context.trace_id", "question": "attributes.input.value", "tags": "span_kind"})
@@ -27,13 +31,14 @@ def regroup(path: str, document: Document) -> Document:
     is_otlp = any(map(_OTLP.fullmatch, names))
     if not is_otlp and not _is_table_of_spans(names):
         return document
-    from ragwhy.formats.spans import otlp, phoenix, traces  # only now, so that other files do not wait for them
+    from ragwhy.formats.spans import otlp, table, traces  # only now, so that other files do not wait for them
 
-    return traces.as_run(path, (otlp.spans if is_otlp else phoenix.spans)(path, document.records))
+    return traces.as_run(path, (otlp.spans if is_otlp else table.spans)(path, document.records))
 
 
 def _is_table_of_spans(names: Collection[str]) -> bool:
     """A trace id alone is not enough: result files carry one as a link."""
     has_trace = not {"context.trace_id", "trace_id", "context"}.isdisjoint(names)
     has_attributes = any(name.startswith(("attributes.input", "attributes.gen_ai")) for name in names)
-    return has_trace and (has_attributes or "span_kind" in names or {"attributes", "parent_id"} <= set(names))
+    has_parent = "attributes" in names and ("parent_id" in names or "parent_span_id" in names)
+    return has_trace and (has_attributes or has_parent or "span_kind" in names)

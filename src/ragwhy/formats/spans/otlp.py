@@ -7,7 +7,7 @@ from typing import Any
 
 from ragwhy.formats import scalars
 from ragwhy.formats.source import Record, located
-from ragwhy.formats.spans.span import Attributes, Span, dotted, gathered, is_failure
+from ragwhy.formats.spans.span import Attributes, Span, is_failure
 
 _UNUSED = (".embedding.vector",)  # most of the bytes of an indexing trace
 
@@ -18,7 +18,7 @@ def spans(path: str, records: Iterable[Record]) -> list[Span]:
     logs: dict[tuple[str, str], list[tuple[str, Attributes]]] = {}
     for where, batch in records:
         with located(path, where):
-            found += (_span(where, span) for span in _within(batch, "resource_spans", "scope_spans", "spans"))
+            found += (read_span(where, span) for span in _within(batch, "resource_spans", "scope_spans", "spans"))
             for log in _within(batch, "resource_logs", "scope_logs", "log_records"):
                 logs.setdefault((_id(log, "trace_id"), _id(log, "span_id")), []).append(_event(log))
     for span in found:
@@ -26,8 +26,8 @@ def spans(path: str, records: Iterable[Record]) -> list[Span]:
     return found
 
 
-def _span(where: str, span: dict[str, Any]) -> Span:
-    trace, own = _id(span, "trace_id"), _id(span, "span_id")
+def read_span(where: str, span: Any) -> Span:
+    trace, own = _id(_object(span), "trace_id"), _id(span, "span_id")
     if not trace or not own:
         raise ValueError("a span needs a traceId and a spanId")
     status = _object(span.get("status") or {})
@@ -41,7 +41,7 @@ def _span(where: str, span: dict[str, Any]) -> Span:
         start=start / 1e9 if start else None,
         end=end / 1e9 if end else None,
         failure=scalars.text(status.get("message") or "") if is_failure(status.get("code")) else None,
-        attributes=gathered(dotted(_pairs(span, "attributes"))),
+        attributes=_pairs(span, "attributes"),
         events=[_event(event) for event in _within(span, "events")],
     )
 
@@ -54,6 +54,8 @@ def _event(event: dict[str, Any]) -> tuple[str, Attributes]:
 
 
 def _pairs(holder: dict[str, Any], name: str) -> Attributes:
+    if isinstance(plain := holder.get(name), dict):  # as MLflow writes them
+        return plain
     pairs = ((str(pair.get("key")), pair.get("value")) for pair in _within(holder, name))
     return {key: _value(value) for key, value in pairs if not key.endswith(_UNUSED)}
 

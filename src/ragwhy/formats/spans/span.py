@@ -1,5 +1,6 @@
 """One span, whichever file and convention it came from."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,22 +8,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from ragwhy.formats import literals, scalars
+from ragwhy.formats import scalars
+from ragwhy.formats.mapping import opened
+from ragwhy.formats.spans.conventions import ARGUMENTS, ATTRIBUTES, IN_JSON, KINDS, MODEL, RESULT_EVENTS, SEARCH
 
 Attributes = dict[str, Any]
 
-MODEL, SEARCH, RERANK, TOOL, EMBEDDING = "LLM", "RETRIEVER", "RERANKER", "TOOL", "EMBEDDING"
-
-# GenAI's operations, as OpenInference's kinds.
-_KINDS = {
-    **dict.fromkeys(("chat", "text_completion", "generate_content"), MODEL),
-    "retrieval": SEARCH,
-    "execute_tool": TOOL,
-    "embeddings": EMBEDDING,
-}
 _ITEM = re.compile(r"(.+?)\.(\d{1,6})\.(.+)")
 # The user's own objects, whose keys are no part of an attribute's name.
-_WHOLE = ("value", "invocation_parameters", "metadata", "content", "result", "arguments")
+_WHOLE = ("metadata", "content", *(name for names in ATTRIBUTES.values() for name in names))
 
 
 class Span(Struct, eq=False):
@@ -37,58 +31,56 @@ class Span(Struct, eq=False):
     attributes: Attributes
     events: list[tuple[str, Attributes]]
     children: list["Span"] = []
-    kind: str = ""  # OpenInference's name for it; empty for a span of neither convention
+    kind: str = ""  # OpenInference's name for it; empty for a plain function
 
     def __post_init__(self) -> None:
-        self.kind = self._kind()
+        own = {name: _decoded(value) if name.startswith(IN_JSON) else value for name, value in self.attributes.items()}
+        self.attributes = _gathered(dotted(own))
+        if "logfire.msg_template" in own or "code.lineno" in own:  # Logfire gives each argument an attribute.
+            plain = {name: opened(value) for name, value in own.items() if "." not in name and name != "return"}
+            self.attributes[ARGUMENTS] = {name: v for name, v in plain.items() if isinstance(v, str | dict | list)}
+        if hits := [details for name, details in self.events if name in RESULT_EVENTS]:
+            self.attributes[RESULT_EVENTS[0]] = [{key.rpartition(".")[2]: hit[key] for key in hit} for hit in hits]
+        kinds = (KINDS.get(str(self.attributes.get(name)).lower()) for name in ATTRIBUTES["kind"])
+        implied = SEARCH if self.origin("documents") else MODEL if self.origin("requested_model") else ""
+        self.kind = next(filter(None, kinds), "" if self.origin("kind") else implied)
 
-    def get(self, *names: str) -> Any:
-        return pick(self.attributes, *names)
+    def origin(self, *fields: str) -> str:
+        """The attribute that holds the first of these fields that the span has."""
+        return next((name for field in fields for name in ATTRIBUTES[field] if name in self.attributes), "")
 
-    def _kind(self) -> str:
-        if (kind := str(self.get("openinference.span.kind") or "UNKNOWN").upper()) != "UNKNOWN":
-            return kind
-        if operation := self.get("gen_ai.operation.name", "llm.request.type"):
-            return _KINDS.get(str(operation), "CHAIN")
-        if "gen_ai.retrieval.documents" in self.attributes:
-            return SEARCH
-        return MODEL if "gen_ai.request.model" in self.attributes else ""
+    def get(self, *fields: str) -> Any:
+        return self.attributes.get(self.origin(*fields))
 
     @property
     def error(self) -> str | None:
         if self.failure is None:
             return None
         raised = next((details for name, details in reversed(self.events) if name == "exception"), {})
-        parts = [raised.get("exception.type") or self.get("error.type"), raised.get("exception.message")]
+        parts = [raised.get("exception.type") or self.attributes.get("error.type"), raised.get("exception.message")]
         return self.failure or ": ".join(str(part) for part in parts if part) or f"{self.name or 'a span'} failed"
 
-    def walk(self) -> Iterator["Span"]:
-        """This span and all below it, each before its children, and those by time."""
-        waiting = [self]
-        while waiting:
-            yield (span := waiting.pop())
-            waiting += reversed(span.children)
 
-
-def pick(attributes: Attributes, *names: str) -> Any:
-    for name in names:
-        if (value := attributes.get(name)) is not None:
-            return value
-    return None
+def walk(spans: list[Span], *kinds: str) -> Iterator[Span]:
+    """These spans and all below them, each before its children; only those of the `kinds`, if any are named."""
+    for span in spans:
+        if not kinds or span.kind in kinds:
+            yield span
+        yield from walk(span.children, *kinds)
 
 
 def dotted(nested: Attributes, prefix: str = "") -> Attributes:
     """Nested attributes under their dotted names, without gaps."""
     found: Attributes = {}
     for name, value in nested.items():
-        if isinstance(value, dict) and not name.endswith(_WHOLE):
+        if isinstance(value, dict) and not (prefix + name).endswith(_WHOLE):
             found |= dotted(value, f"{prefix}{name}.")
         elif value is not None and value == value:
             found[prefix + name] = value
     return found
 
 
-def gathered(flat: Attributes) -> Attributes:
+def _gathered(flat: Attributes) -> Attributes:
     """Attributes such as `documents.0.id`, gathered into a list under `documents`."""
     found: Attributes = {}
     lists: dict[str, dict[int, Attributes]] = {}
@@ -97,20 +89,13 @@ def gathered(flat: Attributes) -> Attributes:
             lists.setdefault(item[1], {}).setdefault(int(item[2]), {})[item[3]] = value
         else:
             found[name] = value
-    return found | {name: [gathered(items[index]) for index in sorted(items)] for name, items in lists.items()}
+    return found | {name: [_gathered(items[index]) for index in sorted(items)] for name, items in lists.items()}
 
 
-def parsed(value: Any) -> Any:
-    """The list or object that a text spells, or else the text. Exporters cut long values, so a broken one is text."""
-    if isinstance(value, str) and value.startswith(("{", "[", "array(")):
-        with suppress(ValueError):
-            return literals.parse(value)
+def _decoded(value: Any) -> Any:
+    with suppress(ValueError, TypeError):  # Exporters cut long values, so a broken one is text.
+        return json.loads(value)
     return value
-
-
-def objects(value: Any) -> list[Attributes]:
-    items = parsed(value)
-    return [dotted(item) for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
 def is_failure(status: Any) -> bool:

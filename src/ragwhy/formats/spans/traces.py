@@ -5,57 +5,65 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ragwhy.core.conversation import leaves
 from ragwhy.core.errors import InputError
 from ragwhy.core.progress import log
 from ragwhy.core.run import Surroundings
 from ragwhy.core.text import words
-from ragwhy.formats import scalars
-from ragwhy.formats.shapes import without_none
+from ragwhy.formats import passages, scalars
 from ragwhy.formats.source import Document, located
-from ragwhy.formats.spans import calls, messages, passages, settings
-from ragwhy.formats.spans.span import EMBEDDING, MODEL, RERANK, SEARCH, TOOL, Span, parsed
+from ragwhy.formats.spans import calls, messages, retrieval, settings
+from ragwhy.formats.spans.conventions import AGENT, EMBEDDING, MODEL, RERANK, SEARCH, TOOL
+from ragwhy.formats.spans.span import Span, walk
 
 Trace = list[Span]  # its outermost spans, by time
 
 _STEPS = (MODEL, SEARCH, RERANK, TOOL, EMBEDDING)
-_TOKENS = (("llm.token_count.total", "gen_ai.usage.total_tokens"), calls.INPUT_TOKENS, calls.OUTPUT_TOKENS)
-_COST = (("llm.cost.total",), ("llm.cost.prompt",), ("llm.cost.completion",))
 
 
 def as_run(path: str, spans: Iterable[Span]) -> Document:
-    traces = [part for trace in _traces(path, spans) for part in _requests(trace)]
+    try:
+        traces = [part for trace in joined(spans) for part in _requests(trace)]
+    except ValueError as error:
+        raise InputError(f"{path}, {error}") from None
     # A question that was refused or cached calls no model, but it starts where the others do.
     entrances = {trace[0].name for trace in traces if _kinds(trace) & {MODEL, SEARCH}}
-    records, asked = [], []
-    for trace in traces:
-        where = f"{trace[0].where}, trace {trace[0].trace[:32]}"
-        with located(path, where):
-            if (not entrances or trace[0].name in entrances) and (record := _record(trace)):
-                records.append((where, record))
-                asked += trace
+    records, asked, origins = [], [], dict[str, str]()
+    for trace in (trace for trace in traces if not entrances or trace[0].name in entrances):
+        with located(path, where := f"{trace[0].where}, trace {trace[0].trace[:32]}"):
+            record, names = fields(trace)
+        if record:
+            records.append((where, record))
+            asked += trace
+            origins = names | origins
     if not records:
         raise InputError(
             f"{path}: no trace records a question. Spans need OpenInference's input.value or GenAI's "
             "gen_ai.input.messages; switch on the capture of content in the instrumentation"
         )
     if left_out := len(traces) - len(records):
-        log.warning(f"{path}: left out {left_out} of {len(traces)} traces, which ask no question (indexing, say).")
+        log.warning(f"{path}: left out {left_out} of {len(traces)} traces, which show no question (indexing, say).")
+    if any("logfire.scrubbed" in span.attributes for trace in traces for span in walk(trace)):
+        log.warning(f"{path}: Logfire scrubbed some texts, which count as not recorded. scrubbing=False keeps them.")
     made = [call for _, record in records for call in record["calls"]]
     models = sorted({call.replied_model for call in made} - {""})
-    surroundings = Surroundings(models=models) if models else None
-    return Document(records, {"settings": settings.of(_all(asked), made), "surroundings": surroundings})
+    about = {
+        "settings": settings.of(walk(asked), made),
+        "surroundings": Surroundings(models=models) if models else None,
+    }
+    return Document(records, about, origins=origins)
 
 
-def _traces(path: str, spans: Iterable[Span]) -> list[Trace]:
-    """A trace's spans may lie anywhere in the file, and an exporter that retries writes some twice."""
-    by_id = {(span.trace, span.id): span for span in spans}
+def joined(spans: Iterable[Span]) -> list[Trace]:
+    """A trace's spans may lie anywhere in the file. An exporter that retries writes some twice, as does Logfire."""
+    by_id = {(s.trace, s.id): s for s in spans if s.attributes.get("logfire.span_type") != "pending_span"}
     traces: dict[str, Trace] = {}
     for span in sorted(by_id.values(), key=lambda span: span.start or 0):
         parent = by_id.get((span.trace, span.parent))
         (parent.children if parent else traces.setdefault(span.trace, [])).append(span)
-    reached = {span for trace in traces.values() for span in _all(trace)}
+    reached = {span for trace in traces.values() for span in walk(trace)}
     if lost := next((span for span in by_id.values() if span not in reached), None):
-        raise InputError(f"{path}, {lost.where}: the parents of span {lost.id[:32]} form a loop")
+        raise ValueError(f"{lost.where}: the parents of span {lost.id[:32]} form a loop".removeprefix(": "))
     return list(traces.values())
 
 
@@ -71,7 +79,8 @@ def _requests(trace: Trace) -> list[Trace]:
     elif len(whole or asks) == 1:
         parent = (whole or asks)[0]
         inner = _requests(parent.children)
-        return inner if len(inner) > 1 and not _is_request(parent, inner) else [trace]
+        wraps = any(s.kind not in _STEPS and _kinds([s]) >= _kinds([parent]) & {*_STEPS} for s in _entries(inner[0]))
+        return inner if (len(inner) > 1 or wraps) and not _is_request(parent, inner) else [trace]
     else:
         return _rounds(entries) or [trace]
     return [request for part in parts for request in _requests(part)]
@@ -90,20 +99,20 @@ def _rounds(steps: list[Span]) -> list[Trace]:
 
 def _is_request(parent: Span, parts: list[Trace]) -> bool:
     """Whether the parts are steps towards the parent's answer. No model sees a script's input, or writes its output."""
-    steps = [span for span in parent.walk() if span.kind == MODEL] or [s for s in parent.walk() if s.kind == SEARCH]
-    asked = {messages.question(part[0]) or "" for part in parts}
-    given = " ".join(messages.leaves(parsed(parent.get("input.value", "traceloop.entity.input") or "")))
-    if len(asked) > 1 and given.strip() != messages.question(parent) and all(text in given for text in asked):
+    steps = list(walk([parent], MODEL)) or list(walk([parent], SEARCH))
+    asked, own = {messages.question(part[0]) or "" for part in parts}, messages.question(parent) or ""
+    given = " ".join(leaves(messages.payload(parent, "input") or parent.get("arguments")))
+    if len(asked) > 1 and given.strip() != own and all(text in given for text in asked):
         return False  # Its input is a batch of the questions.
+    if len(parts) == 1 and (not own or not set(words(own)).isdisjoint(words(asked.pop()))):
+        return True  # The span within may have been given the question in another form.
     answer = messages.answer(parent)
-    return bool(answer and answer == messages.answer(steps[-1])) or _reaches(
-        messages.question(parent), [steps[0], steps[-1]]
-    )
+    return bool(answer and answer == messages.answer(steps[-1])) or _reaches(own, [steps[0], steps[-1]])
 
 
 def _reaches(question: str | None, spans: list[Span]) -> bool:
     said = (
-        text for span in _all(spans) for text in (messages.question(span), *(m.text for m in messages.prompt(span)))
+        text for span in walk(spans) for text in (messages.question(span), *(m.text for m in messages.prompt(span)))
     )
     return bool(question) and any(
         f" {' '.join(words(question or ''))} " in f" {' '.join(words(text or ''))} " for text in said
@@ -113,46 +122,65 @@ def _reaches(question: str | None, spans: list[Span]) -> bool:
 def _entries(spans: list[Span]) -> Iterator[Span]:
     """The outermost spans that record content. Those of a web server, around them, do not."""
     for span in spans:
-        if span.kind in _STEPS or span.get("input.value", "traceloop.entity.input", "gen_ai.input.messages"):
+        if span.kind in (*_STEPS, AGENT) or span.get("input", "prompt") or messages.question(span):
             yield span
         else:
             yield from _entries(span.children)
 
 
-def _all(trace: Trace) -> Iterator[Span]:
-    return (span for top in trace for span in top.walk())
-
-
 def _kinds(trace: Trace) -> set[str]:
-    return {span.kind for span in _all(trace)}
+    return {span.kind for span in walk(trace)}
 
 
-def _record(trace: Trace) -> dict[str, Any] | None:
-    spans = list(_all(trace))
+def fields(trace: Trace) -> tuple[dict[str, Any], dict[str, str]]:
+    """The fields of a request's row, and the attribute that holds each. None, if it shows no question."""
+    spans, steps = list(walk(trace)), list(walk(trace, MODEL, SEARCH))
     entries = [span for span in _entries(trace) if span.kind != EMBEDDING]
     # Beside a span that holds the whole pipeline, the others are checks or judges.
     entries = [span for span in entries if _kinds([span]) >= {MODEL, SEARCH}] or entries
-    steps = [span for span in spans if span.kind in (MODEL, SEARCH)]
-    if not (question := next(filter(None, map(messages.question, entries + steps)), None)):
-        return None
+    asker = next(filter(messages.question, entries + steps), None)
+    if not asker or passages.SCRUBBED.fullmatch(question := messages.question(asker) or ""):
+        return {}, {}
     # Where the outermost span holds only a stream, or no output, the model's last reply is the answer.
     speakers = [span for span in (*steps, *entries[-1:]) if span.kind not in (SEARCH, RERANK, TOOL)]
-    answer = next((text for span in reversed(speakers) if (text := messages.answer(span)) is not None), None)
-    found = passages.of(trace)
-    texts, ids = [passage.text for passage in found or ()], [passage.id for passage in found or ()]
+    speaker = next((span for span in reversed(speakers) if messages.answer(span) is not None), None)
+    found, holder = retrieval.of(trace, question)
     starts, ends = [span.start for span in spans if span.start], [span.end for span in spans if span.end]
-    tokens = _spent(trace, _TOKENS)
-    return without_none(
-        question=question,
-        answer=answer,
-        contexts=[text or "" for text in texts] if any(texts) or found == [] else None,
-        context_ids=ids if ids and all(ids) else None,
-        error=_error([*trace, *entries[-1:]], steps),
-        latency=round(max(ends) - min(starts), 6) if starts and ends else None,
-        tokens=tokens and round(tokens),
-        cost=_spent(trace, _COST),
-        calls=calls.of(trace),
-    )
+    tokens = _spent(trace, "tokens")
+    record = {
+        "question": question,
+        "answer": speaker and messages.answer(speaker),
+        "contexts": _contexts(found),
+        "context_ids": passages.every([passage.id for passage in found or ()]),
+        "error": _error([*trace, *entries[-1:]], steps),
+        "latency": round(max(ends) - min(starts), 6) if starts and ends else None,
+        "tokens": tokens and round(tokens),
+        "cost": _spent(trace, "cost"),
+        "calls": calls.of(trace),
+    }
+    origins = {
+        "question": _origin([asker], "prompt", "input", "query")
+        if asker.kind in (MODEL, AGENT)
+        else asker.origin("input", "arguments", "query", "prompt"),
+        "answer": _origin([speaker] if speaker else [], "replies", "output"),
+        **dict.fromkeys(("contexts", "context_ids"), holder),
+        **{field: _origin(trace, field, f"{field}_in") for field in ("tokens", "cost")},
+        "error": "status",
+        "latency": "start and end time",
+    }
+    record = {field: value for field, value in record.items() if value is not None}
+    return record, {field: name for field, name in origins.items() if name and field in record}
+
+
+def _contexts(found: list[passages.Passage] | None) -> list[Any] | None:
+    """Their texts, or objects where a UUID must be kept for labels that name it."""
+    if found is None or (found and not any(passage.text for passage in found)):
+        return None
+    return [{"text": p.text, "id": p.random_id, "source": p.id} if p.random_id else p.text or "" for p in found]
+
+
+def _origin(spans: list[Span], *fields: str) -> str:
+    return next(filter(None, (span.origin(*fields) for span in walk(spans))), "")
 
 
 def _error(outermost: list[Span], steps: list[Span]) -> str | None:
@@ -163,13 +191,13 @@ def _error(outermost: list[Span], steps: list[Span]) -> str | None:
     return None
 
 
-def _spent(spans: list[Span], names: tuple[tuple[str, ...], ...]) -> float | None:
+def _spent(spans: list[Span], field: str) -> float | None:
     """The sum over the spans. A parent may repeat its children's total, so the larger of the two counts."""
     amounts = []
     for span in spans:
-        total, *parts = (scalars.number(span.get(*each)) for each in names)
+        total, *parts = (scalars.number(span.get(name)) for name in (field, f"{field}_in", f"{field}_out"))
         own = sum(filter(None, parts)) if total is None and parts != [None, None] else total
-        known = [amount for amount in (own, _spent(span.children, names)) if amount is not None]
+        known = [amount for amount in (own, _spent(span.children, field)) if amount is not None]
         if known and span.kind != EMBEDDING:
             amounts.append(max(0, *known))
     return sum(amounts) if amounts else None

@@ -1,0 +1,119 @@
+"""The passages of a trace that last reached the model."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from ragwhy.core.conversation import leaves, since_question
+from ragwhy.formats import passages
+from ragwhy.formats.mapping import opened
+from ragwhy.formats.passages import SCRUBBED, Passage
+from ragwhy.formats.spans import messages
+from ragwhy.formats.spans.conventions import MODEL, RERANK, SEARCH, TOOL
+from ragwhy.formats.spans.span import Span, walk
+
+_NOT_LETTERS = re.compile(r"\\[nrt]|[\W_]")
+_PIECE = 40  # letters: enough to tell one passage from another
+_SHORTEST_REPLY = 10  # letters: a grader's "yes" stands in any prompt by chance
+
+
+def of(tops: list[Span], question: str) -> tuple[list[Passage] | None, str]:
+    """The passages, or None if the trace records no search; and the attribute that holds them."""
+    calls, searches = list(walk(tops, MODEL)), list(_searches(tops))
+    if not searches or any(passage.text is None for span in searches for passage in _results(span)):
+        searches = list(walk(tops, TOOL)) or _searching_functions(tops, calls, question) or searches
+    found: list[Passage] = []
+    for span in searches:
+        if span.kind == RERANK and span.failure is None:
+            given = {passage.text for passage in _documents(span, "candidates")}
+            others = [passage for passage in found if passage.text not in given]
+            found = others if len(others) < len(found) else []
+        earlier = set(found)
+        found += [passage for passage in _results(span) if passage not in earlier]
+    is_scrubbed = any(SCRUBBED.fullmatch(passage.text or "") for passage in found)
+    # A prompt repeats the results of tools, also where their own spans are missing or scrubbed.
+    for call in reversed(calls) if not searches or is_scrubbed else ():
+        if results := [result for each in since_question(messages.prompt(call)) for result in each.results]:
+            items = (item for result in results for item in passages.in_result(result))
+            return list(dict.fromkeys(map(passages.read, items))), call.origin("prompt", "input")
+    if not searches:
+        return None, ""
+    return found if is_scrubbed else _in_prompts(found, calls) or found, searches[-1].origin("documents", "output")
+
+
+def _searches(spans: list[Span]) -> Iterator[Span]:
+    """The searches and rerankings by time. One that wraps others, as an ensemble does, speaks for them."""
+    for span in spans:
+        inner = [] if span.kind in (SEARCH, RERANK) and _results(span) else list(_searches(span.children))
+        # A wrapper that wrote an output, and no passages, returned none.
+        returned_none = span.origin("output") and not any(leaves(opened(span.get("output"))))
+        yield from [span] if span.kind in (SEARCH, RERANK) and (returned_none or not inner) else inner
+
+
+def _searching_functions(tops: list[Span], calls: list[Span], question: str) -> list[Span]:
+    """The calls of the plain function whose results fill most of the prompts. Decorators give a search no kind."""
+    prompts, asked = "".join(map(_prompt, calls)), _letters(question)
+
+    def share(span: Span) -> int:
+        texts = [_letters(passage.text or "") for passage in _results(span)]
+        # A lone text may be instructions or the whole prompt, unless the function made it from the question.
+        if isinstance(opened(span.get("output")), str) and (
+            messages.question(span) != question or asked in "".join(texts)
+        ):
+            return 0
+        return sum(len(text) for text in texts if text in prompts and text not in asked)
+
+    functions = [span for span in walk(tops, "") if span.origin("output") and not any(walk([span], MODEL))]
+    best = max(functions, key=share, default=None)
+    return [span for span in functions if span.name == best.name] if best and share(best) else []
+
+
+def _results(span: Span) -> list[Passage]:
+    if span.origin("documents"):
+        return _documents(span, "documents")
+    if span.kind in (SEARCH, RERANK) and span.origin("output") == "output.value":
+        return []  # OpenInference lists what a search found under its documents, and prints anything here.
+    return [passages.read(item) for item in passages.in_result(span.get("output"))]
+
+
+def _documents(span: Span, field: str) -> list[Passage]:
+    if not isinstance(items := opened(span.get(field) or []), list):
+        raise ValueError("a list of documents is cut off or broken; export the spans without a limit on length")
+    return [passages.read(item) for item in items]
+
+
+def _prompt(call: Span) -> str:
+    return _letters("".join(text for each in messages.prompt(call) for text in leaves(opened(messages.wording(each)))))
+
+
+def _in_prompts(found: list[Passage], calls: list[Span]) -> list[Passage]:
+    """Those that the answer's prompts hold, in their order there: code that leaves no span may filter and sort them.
+
+    These prompts are the last one that holds a passage, and those whose reply it goes on to refine or combine.
+    """
+    texts = [_letters(passage.text or "") for passage in found]
+    prompts, places = "", [-1] * len(found)
+    for call in reversed(calls if all(texts) else []):
+        reply = _letters(messages.answer(call) or "")
+        if max(places, default=0) < 0 or (len(reply) >= _SHORTEST_REPLY and reply in prompts):
+            prompts = _prompt(call) + prompts
+            places = _places(texts, prompts)
+    return [found[index] for place, index in sorted(zip(places, range(len(places)), strict=True)) if place >= 0]
+
+
+def _places(texts: list[str], prompts: str) -> list[int]:
+    """Where each passage stands, whole or shortened; -1 if nowhere."""
+    rest = prompts
+    for text in texts:  # what a whole passage shares with another is no trace of that other
+        rest = rest.replace(text, " " * len(text))
+    places = []
+    for text in texts:
+        starts = (0, (len(text) - _PIECE) // 2, len(text) - _PIECE) if len(text) > _PIECE else ()
+        found = chain([prompts.find(text)], (rest.find(text[start : start + _PIECE]) for start in starts))
+        places.append(next((place for place in found if place >= 0), -1))
+    return places
+
+
+def _letters(text: str) -> str:
+    """A text without what formatting and escaping change."""
+    return _NOT_LETTERS.sub("", text).casefold()
