@@ -97,13 +97,6 @@ def test_passages_are_those_that_reached_the_model(row, steps, contexts):
     assert row(chain("When?", "At six.", *steps)).contexts == contexts
 
 
-def test_a_random_id_yields_to_the_source(row):
-    found = search(ALDER)
-    found["attributes"]["retrieval.documents.0.document.id"] = "9739d624-bd5f-4a32-bed4-d5198a285c16"
-    found["attributes"]["retrieval.documents.0.document.metadata"] = '{"file_name": "alder.md"}'
-    assert row(chain("When?", "At six.", found)).context_ids == ["alder.md"]
-
-
 @pytest.mark.parametrize(
     ("tree", "error"),
     [
@@ -219,3 +212,29 @@ def test_requests_with_no_span_of_their_own_are_told_apart(run):
 def test_subquestions_stay_within_their_request(run):
     tree = chain("When and who?", "Ann, at six.", ask("When?"), ask("Who?"), model("At six. When and who?"))
     assert [row.question for row in run(tree).rows] == ["When and who?"]
+
+
+def test_a_script_that_makes_one_request_is_not_the_question(row):
+    assert row(chain("suite.csv", "ok", ask("When?"))).question == "When?"
+    assert row(chain("When does it sail?", None, ask("sail time"))).question == "When does it sail?"
+
+
+def test_a_vector_store_gives_its_hits_as_events(row):
+    hit = {"db.query.result.id": "a-1", "db.query.result.metadata": str({"text": ALDER})}
+    found = row(chain("When?", "At six.", span("", events=[("db.query.result", hit)]), model(ALDER)))
+    assert (found.contexts, found.context_ids) == ([ALDER], ["a-1"])
+
+
+@pytest.mark.parametrize(
+    ("given", "returned", "contexts"),
+    [
+        ("When?", json.dumps([ALDER, BRACKEN]), [ALDER]),
+        ("When?", ALDER, [ALDER]),
+        ("When?", '["when"]', None),
+        ("When?", f"{ALDER} When?", None),
+        ("prompt.txt", ALDER, None),
+    ],
+    ids=["list", "joined", "keywords", "prompt", "instructions"],
+)
+def test_a_plain_function_is_a_search_if_the_prompt_quotes_what_it_found(row, given, returned, contexts):
+    assert row(chain("When?", "At six.", chain(given, returned), model(f"{ALDER} When?"))).contexts == contexts

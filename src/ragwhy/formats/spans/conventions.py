@@ -14,6 +14,7 @@ RESULT_EVENTS = ("db.query.result", "db.search.result")  # A vector store's span
 IN_JSON = ("mlflow.", "traceloop.entity.input", "traceloop.entity.output")  # Here even a text is in quotes.
 
 _RESULTS = ("gen_ai.tool.call.result", "tool_response", "final_result", "return", "response_data")
+_USAGE = ("gen_ai.usage", "mlflow.chat.tokenUsage")
 _KINDS = ("openinference.span.kind", "gen_ai.operation.name", "llm.request.type")
 # The attributes that may hold each field, best first.
 ATTRIBUTES = {
@@ -33,9 +34,17 @@ ATTRIBUTES = {
     "model": ("gen_ai.response.model", "llm.model_name", "embedding.model_name", "reranker.model_name"),
     "parameters": ("llm.invocation_parameters", "embedding.invocation_parameters"),
     "tools": ("gen_ai.tool.definitions",),
-    "tokens": ("llm.token_count.total", "gen_ai.usage.total_tokens", "mlflow.chat.tokenUsage.total_tokens"),
-    "tokens_in": ("llm.token_count.prompt", "gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
-    "tokens_out": ("llm.token_count.completion", "gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
+    "tokens": ("llm.token_count.total", *(f"{usage}.total_tokens" for usage in _USAGE)),
+    "tokens_in": (
+        "llm.token_count.prompt",
+        *(f"{usage}.input_tokens" for usage in _USAGE),
+        "gen_ai.usage.prompt_tokens",
+    ),
+    "tokens_out": (
+        "llm.token_count.completion",
+        *(f"{usage}.output_tokens" for usage in _USAGE),
+        "gen_ai.usage.completion_tokens",
+    ),
     "cost": ("llm.cost.total", "operation.cost", "mlflow.llm.cost.total_cost"),
     "cost_in": ("llm.cost.prompt",),
     "cost_out": ("llm.cost.completion",),

@@ -47,7 +47,11 @@ class Span(Struct, eq=False):
 
     def origin(self, *fields: str) -> str:
         """The attribute that holds the first of these fields that the span has."""
-        return next((name for field in fields for name in ATTRIBUTES[field] if name in self.attributes), "")
+        for field in fields:
+            for name in ATTRIBUTES[field]:
+                if name in self.attributes:
+                    return name
+        return ""
 
     def get(self, *fields: str) -> Any:
         return self.attributes.get(self.origin(*fields))

@@ -159,9 +159,9 @@ def fields(trace: Trace) -> tuple[dict[str, Any], dict[str, str]]:
         "calls": calls.of(trace),
     }
     origins = {
-        "question": _origin([asker], "prompt", "input", "query")
-        if asker.kind in (MODEL, AGENT)
-        else asker.origin("input", "arguments", "query", "prompt"),
+        "question": _origin(
+            [asker], *(("input", "arguments", "query") if asker.kind in ("", SEARCH) else ("prompt", "input"))
+        ),
         "answer": _origin([speaker] if speaker else [], "replies", "output"),
         **dict.fromkeys(("contexts", "context_ids"), holder),
         **{field: _origin(trace, field, f"{field}_in") for field in ("tokens", "cost")},
