@@ -89,8 +89,10 @@ def _unwrapped(value: Any) -> dict[str, Any]:
 def _result(fields: dict[str, Any]) -> Any:
     if fields.get("is_error") or fields.get("status") == "error":
         return None
-    documents = fields.get("artifact") if isinstance(fields.get("artifact"), list) else None
-    return documents if documents is not None else _first(fields, "content", "contents", "result", "response", "parts")
+    match fields.get("artifact"):  # LangChain's tools may give their documents beside the text.
+        case [] | [{"page_content": _} | {"text": _} | {"content": _}, *_] as documents:
+            return documents
+    return _first(fields, "content", "contents", "result", "response", "parts")
 
 
 def _first(fields: dict[str, Any], *names: str) -> Any:

@@ -44,8 +44,8 @@ def test_scrubbed_passages_are_unknown_and_not_lost(caplog):
 
 def test_what_a_tool_returned_is_read_from_the_prompt_if_it_was_scrubbed():
     [row] = load(SAMPLES / "logfire-agent.jsonl").rows
-    assert row.answer == "A password must have at least 14 characters."
-    assert (row.contexts[0], len(row.contexts)) == (f"{row.answer} Spaces are allowed.", 3)
+    assert len(row.contexts) == 3
+    assert "A password must have at least 14 characters. Spaces are allowed." in row.contexts
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "json"])

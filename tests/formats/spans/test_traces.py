@@ -233,8 +233,9 @@ def test_a_vector_store_gives_its_hits_as_events(row):
         ("When?", '["when"]', None),
         ("When?", f"{ALDER} When?", None),
         ("prompt.txt", ALDER, None),
+        ("When?", json.dumps([{"role": "system", "content": ALDER}]), None),
     ],
-    ids=["list", "joined", "keywords", "prompt", "instructions"],
+    ids=["list", "joined", "keywords", "prompt", "instructions", "messages"],
 )
 def test_a_plain_function_is_a_search_if_the_prompt_quotes_what_it_found(row, given, returned, contexts):
     assert row(chain("When?", "At six.", chain(given, returned), model(f"{ALDER} When?"))).contexts == contexts

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from ragwhy.core.conversation import leaves, since_question
+from ragwhy.core.conversation import leaves, since_question, within
 from ragwhy.formats import passages
 from ragwhy.formats.mapping import opened
 from ragwhy.formats.passages import SCRUBBED, Passage
@@ -14,7 +14,7 @@ from ragwhy.formats.spans.span import Span, walk
 
 _NOT_LETTERS = re.compile(r"\\[nrt]|[\W_]")
 _PIECE = 40  # letters: enough to tell one passage from another
-_SHORTEST_REPLY = 10  # letters: a grader's "yes" stands in any prompt by chance
+_SHORTEST = 10  # letters: a keyword or a grader's "yes" stands in any prompt by chance
 
 
 def of(tops: list[Span], question: str) -> tuple[list[Passage] | None, str]:
@@ -55,13 +55,13 @@ def _searching_functions(tops: list[Span], calls: list[Span], question: str) -> 
     prompts, asked = "".join(map(_prompt, calls)), _letters(question)
 
     def share(span: Span) -> int:
-        texts = [_letters(passage.text or "") for passage in _results(span)]
-        # A lone text may be instructions or the whole prompt, unless the function made it from the question.
-        if isinstance(opened(span.get("output")), str) and (
-            messages.question(span) != question or asked in "".join(texts)
-        ):
+        output = opened(span.get("output"))
+        # Messages are no passages, and a lone text may be instructions unless it was made from the question.
+        if within(output) or (isinstance(output, str) and messages.question(span) != question):
             return 0
-        return sum(len(text) for text in texts if text in prompts and text not in asked)
+        texts = (_letters(passage.text or "") for passage in _results(span))
+        quoted = (text for text in texts if len(text) >= _SHORTEST and text in prompts)
+        return sum(len(text) for text in quoted if text not in asked and asked not in text)
 
     functions = [span for span in walk(tops, "") if span.origin("output") and not any(walk([span], MODEL))]
     best = max(functions, key=share, default=None)
@@ -95,7 +95,7 @@ def _in_prompts(found: list[Passage], calls: list[Span]) -> list[Passage]:
     prompts, places = "", [-1] * len(found)
     for call in reversed(calls if all(texts) else []):
         reply = _letters(messages.answer(call) or "")
-        if max(places, default=0) < 0 or (len(reply) >= _SHORTEST_REPLY and reply in prompts):
+        if max(places, default=0) < 0 or (len(reply) >= _SHORTEST and reply in prompts):
             prompts = _prompt(call) + prompts
             places = _places(texts, prompts)
     return [found[index] for place, index in sorted(zip(places, range(len(places)), strict=True)) if place >= 0]
