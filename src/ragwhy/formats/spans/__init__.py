@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from ragwhy.formats import delimited
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.registry import FileType
 from ragwhy.formats.source import Document, Source
 
 _OTLP = re.compile(r"resource_?(?:spans|logs|metrics)", re.IGNORECASE)
@@ -18,7 +17,6 @@ def is_phoenix_csv(source: Source) -> bool:
     return bool(_CSV_HEADER.match(source.data))
 
 
-@FileType(recognises=is_phoenix_csv)
 def read(source: Source, columns: Columns) -> Document:
     """Phoenix's CSV. Its header shows none of the usual names, and pandas writes the span's id twice."""
     header = Columns({"id": "context.trace_id", "question": "attributes.input.value", "tags": "span_kind"})
