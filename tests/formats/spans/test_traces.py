@@ -239,3 +239,9 @@ def test_a_vector_store_gives_its_hits_as_events(row):
 )
 def test_a_plain_function_is_a_search_if_the_prompt_quotes_what_it_found(row, given, returned, contexts):
     assert row(chain("When?", "At six.", chain(given, returned), model(f"{ALDER} When?"))).contexts == contexts
+
+
+def test_a_search_that_was_scrubbed_whole_did_not_come_back_empty(run):
+    results = {"When?": json.dumps([ALDER]), "Who?": "[Scrubbed due to 'secret']"}
+    found = run(*(chain(asked, "At six.", chain(asked, result), model(ALDER)) for asked, result in results.items()))
+    assert [row.contexts for row in found.rows] == [[ALDER], None]

@@ -59,9 +59,10 @@ def _searching_functions(tops: list[Span], calls: list[Span], question: str) -> 
         # Messages are no passages, and a lone text may be instructions unless it was made from the question.
         if within(output) or (isinstance(output, str) and messages.question(span) != question):
             return 0
-        texts = (_letters(passage.text or "") for passage in _results(span))
-        quoted = (text for text in texts if len(text) >= _SHORTEST and text in prompts)
-        return sum(len(text) for text in quoted if text not in asked and asked not in text)
+        found = [passage.text or "" for passage in _results(span)]
+        quoted = (text for text in map(_letters, found) if len(text) >= _SHORTEST and text in prompts)
+        letters = sum(len(text) for text in quoted if text not in asked and asked not in text)
+        return letters or any(map(SCRUBBED.fullmatch, found))  # What was scrubbed cannot be looked for.
 
     functions = [span for span in walk(tops, "") if span.origin("output") and not any(walk([span], MODEL))]
     best = max(functions, key=share, default=None)

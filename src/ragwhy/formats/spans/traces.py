@@ -133,7 +133,7 @@ def _kinds(trace: Trace) -> set[str]:
 
 
 def fields(trace: Trace) -> tuple[dict[str, Any], dict[str, str]]:
-    """The fields of a request's row, and the attribute that holds each. None, if it shows no question."""
+    """The fields of a request's row, and the attribute that holds each. Both are empty if it shows no question."""
     spans, steps = list(walk(trace)), list(walk(trace, MODEL, SEARCH))
     entries = [span for span in _entries(trace) if span.kind != EMBEDDING]
     # Beside a span that holds the whole pipeline, the others are checks or judges.
@@ -158,10 +158,9 @@ def fields(trace: Trace) -> tuple[dict[str, Any], dict[str, str]]:
         "cost": _spent(trace, "cost"),
         "calls": calls.of(trace),
     }
+    asked_in = ("prompt", "input") if asker.kind in (MODEL, AGENT) else ("input", "arguments", "query", "prompt")
     origins = {
-        "question": _origin(
-            [asker], *(("input", "arguments", "query") if asker.kind in ("", SEARCH) else ("prompt", "input"))
-        ),
+        "question": _origin([asker], *asked_in),
         "answer": _origin([speaker] if speaker else [], "replies", "output"),
         **dict.fromkeys(("contexts", "context_ids"), holder),
         **{field: _origin(trace, field, f"{field}_in") for field in ("tokens", "cost")},
