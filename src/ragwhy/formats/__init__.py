@@ -15,6 +15,7 @@ from ragwhy.core.garbage import collector_paused
 from ragwhy.core.run import Run
 from ragwhy.formats import delimited, json_rows, layouts, mapping, qrels, questions, saved, spans, tools, trec
 from ragwhy.formats.columns import Columns
+from ragwhy.formats.passages import settled
 from ragwhy.formats.rows import build_run
 from ragwhy.formats.source import Document, Source
 
@@ -62,7 +63,7 @@ def load(
     if (label := source.label) is not None:
         raise InputError(f"{source.path}: the file names no pipeline, so {label!r} picks nothing; leave out #{label}")
     hashing.join()
-    return structs.replace(run, source=os.fspath(path), sha256=digest.hexdigest())
+    return structs.replace(run, rows=settled(run.rows), source=os.fspath(path), sha256=digest.hexdigest())
 
 
 def reader_for(source: Source, columns: Columns) -> Reader:

@@ -88,7 +88,7 @@ class Assignment:
             return cells == others
         whole, listed = squash(" ".join(map(str, cells))), [cell for cell in others if isinstance(opened(cell), list)]
         try:
-            return bool(listed) and all(squash(text) in whole for cell in listed for text in lists.passages(cell)[0])
+            return bool(listed) and all(squash(text) in whole for cell in listed for text in lists.texts(cell))
         except ValueError:
             return False
 
@@ -188,7 +188,7 @@ def _as_ids_or_texts(name: str, guessed: Guess, cells: list[Any]) -> Guess:
 
 
 def _hold_sentences(cells: list[Any]) -> bool:
-    texts = (text for cell in cells if not lists.are_ids(cell) for text in lists.passages(cell)[0])
+    texts = (text for cell in cells if not lists.are_ids(cell) for text in lists.texts(cell))
     return any(len(text) > _LONGEST_TITLE or text.endswith((".", "。")) for text in texts)
 
 
