@@ -10,9 +10,10 @@ import zstandard
 
 from ragwhy.core import conversation
 from ragwhy.core.errors import InputError
-from ragwhy.formats.mapping import Cells, Via, opened, search
+from ragwhy.formats import passages
+from ragwhy.formats.mapping import Cells, Via, search
 from ragwhy.formats.source import Document, Source, check_size
-from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, first_of, members, objects, text
+from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, first_of, members, text
 from ragwhy.formats.tools.scores import Better, Score, plain_name, score
 from ragwhy.formats.tools.tool import Tool, table
 
@@ -55,15 +56,6 @@ def _samples(source: Source, log: Cells) -> Document:
     return table(source, log.get("samples") or [], settings=model and {"model": model})
 
 
-def _text(content: Any) -> str:
-    return content if isinstance(content, str) else "\n".join(text(part.get("text")) or "" for part in objects(content))
-
-
-def _passages(result: Any) -> list[Any]:
-    """Inspect prints the list that a tool returns. Any other result is one text."""
-    return listed if isinstance(listed := opened(result), list) else [result]
-
-
 def _scores(cell: Any) -> list[Score]:
     scores = []
     for scorer, result in members(cell).items():
@@ -76,15 +68,16 @@ def _scores(cell: Any) -> list[Score]:
 
 
 def _own(sample: Cells) -> Cells:
-    *history, asked = conversation.messages(sample.get("input")) or [{"content": ""}]
-    turns = [{"role": turn["role"], "content": _text(turn["content"])} for turn in history if turn["role"] != "system"]
-    row: Cells = {"question": At("input", _text(asked["content"])), "history": At("input", turns or None)}
-    answer = first_of(sample, "output.completion", "output.choices[0].message.content")
-    row["answer"] = At(answer.path, answer.value and _text(answer.value))
+    *history, asked = conversation.within(sample.get("input"), "user") or [conversation.Message("user")]
+    turns = [{"role": turn.role, "content": turn.text} for turn in history if turn.role != "system"]
+    row: Cells = {"question": At("input", asked.text), "history": At("input", turns or None)}
+    row["answer"] = first_of(sample, "output.completion")
+    if row["answer"].value is None and (replies := conversation.within(sample.get("output"))):  # in older logs
+        row["answer"] = At("output.choices", replies[0].text)
     # An agent hands in its answer through the tool `submit`.
     path = "messages[?role == 'tool' && function != 'submit' && !error].content"
     if results := search(path, sample):
-        row["contexts"] = At(path, [passage for result in results for passage in _passages(result)])
+        row["contexts"] = At(path, [passage for result in results for passage in passages.in_result(result)])
     # A StoreModel puts its class's name before each key.
     store = {name.rpartition(":")[2]: cell for name, cell in members(sample.get("store")).items()}
     row |= by_usual_names("metadata", sample.get("metadata"), *RETRIEVED, *LABELS[1:])
