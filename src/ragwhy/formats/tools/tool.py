@@ -86,4 +86,5 @@ def expanded(source: Source, records: Iterable[Record], parts: Callable[[Cells],
 def _holds_text(cell: Any) -> bool:
     if isinstance(cell, dict | list):
         return any(map(_holds_text, cell.values() if isinstance(cell, dict) else cell))
-    return isinstance(cell, str) and not scalars.is_gap(cell) and any(map(str.isalpha, cell))
+    is_filled = isinstance(cell, str) and not scalars.is_gap(cell)
+    return is_filled and any(map(str.isalpha, cell)) and not cell.startswith("file://")
