@@ -70,12 +70,8 @@ def reader_for(source: Source, columns: Columns) -> Reader:
     for suffixes, what in _NOT_READ.items():
         if (suffix := source.suffix[1:]) in suffixes.split():
             raise InputError(f"{source.path}: this is {what.format(suffix.upper())}")
-    if source.data.startswith(b"PK\x03\x04") and (b"header.json" in source.data or b"_journal/" in source.data):
-        return lambda source, _: import_module(f"{__name__}.tools.inspect_ai").read(source)
-    is_parquet = source.suffix == ".parquet" or source.data.startswith((b"PAR1\x15", b"PAR1\x00"))
-    if is_parquet or source.data.startswith(b"PK\x03\x04"):
-        # These are imported only now, so that text files do not wait for them.
-        reader: Reader = import_module(f"{__name__}.{'parquet' if is_parquet else 'xlsx'}").read
+    if module := _binary_format(source):  # It is imported only now, so that text files do not wait for it.
+        reader: Reader = import_module(f"{__name__}.{module}").read
         return reader
     if spans.is_phoenix_csv(source):
         return spans.read
@@ -86,6 +82,12 @@ def reader_for(source: Source, columns: Columns) -> Reader:
     if source.suffix in (".json", ".jsonl", ".ndjson") or source.text.lstrip().startswith(("{", "[")):
         return json_rows.read
     return questions.read if source.suffix == ".txt" and questions.holds_questions(source, columns) else delimited.read
+
+
+def _binary_format(source: Source) -> str | None:
+    if source.data.startswith(b"PK\x03\x04"):  # A zip archive stores the names of its members unpacked.
+        return "tools.inspect_ai" if re.search(rb"header\.json|_journal/start\.json", source.data) else "xlsx"
+    return "parquet" if source.suffix == ".parquet" or source.data.startswith((b"PAR1\x15", b"PAR1\x00")) else None
 
 
 def _with_paths(document: Document, columns: Columns) -> Document:

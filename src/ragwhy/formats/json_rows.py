@@ -14,7 +14,6 @@ from ragwhy.core.errors import InputError
 from ragwhy.core.run import Surroundings
 from ragwhy.formats import means, tools, wrappers
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.shapes import parse, without_none
 from ragwhy.formats.source import MAX_ROWS, Document, Record, Source, check_row_count
 
 _VALUE_START = re.compile(r"[^\s\ufeff]")  # files joined by `cat` keep their byte order marks
@@ -105,4 +104,8 @@ def _records(source: Source, values: Iterable[tuple[str, Any]]) -> Iterator[Reco
 
 
 def _metadata(source: Source, run: dict[str, Any]) -> dict[str, Any]:
-    return without_none(**msgspec.structs.asdict(parse(run, _Metadata, source.path)))
+    try:
+        about = msgspec.structs.asdict(msgspec.convert(run, _Metadata))
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{source.path}: {error}") from None
+    return {name: value for name, value in about.items() if value is not None}

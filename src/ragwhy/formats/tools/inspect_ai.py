@@ -11,6 +11,7 @@ import zstandard
 from ragwhy.core import conversation
 from ragwhy.core.errors import InputError
 from ragwhy.formats import passages
+from ragwhy.formats.columns import Columns
 from ragwhy.formats.mapping import Cells, Via, search
 from ragwhy.formats.source import Document, Source, check_size
 from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, first_of, members, text
@@ -22,7 +23,7 @@ _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0}  # correct, partly so, incorrect, n
 _TRANSCRIPT = ("events", "events_data", "attachments", "timelines")  # most of a log's size
 
 
-def read(source: Source) -> Document:
+def read(source: Source, columns: Columns) -> Document:
     try:
         with ZipFile(BytesIO(source.data)) as archive:
             files = {info.filename: info for info in archive.infolist()}  # a sample that was tried again comes twice
