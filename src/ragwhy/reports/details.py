@@ -12,7 +12,7 @@ QUESTIONS = 10_000  # the most that a page lists
 
 
 class CallField(Struct, omit_defaults=True):
-    name: str  # This is a field of a call, or "parameters.NAME".
+    name: str  # This is a field of a call or of a row, or "parameters.NAME".
     values: list[str]  # These are the baseline's and the head's, or one if they are equal or only one run has it.
     differs: bool = False
 
@@ -40,13 +40,15 @@ class Question(Struct, omit_defaults=True):
     reference: str | None = None
     answers: tuple[str | None, str | None] = (None, None)
     errors: tuple[str | None, str | None] = (None, None)
-    old: list[int] = []  # indexes into the table of passages; empty where nothing changed
-    new: list[int] = []
+    old: list[int] | None = []  # indexes into the table of passages; empty where nothing changed, None if not recorded
+    new: list[int] | None = []
     ranks: tuple[list[int], list[int]] | None = None  # of `old` and `new`, where passages are left out
     twins: dict[int, int] = {}  # a head passage -> the baseline passage that it is a version of
     reasons: dict[str, tuple[str, str]] = {}
     calls: list[ShownCall] = []
     call_count: int = 0  # This includes the calls that are left out.
+    inputs: str = ""  # in a few words, to tell rows with one question apart
+    fields: list[CallField] = []  # the inputs in full, and the expected documents
 
 
 class Scores(Struct):

@@ -1,10 +1,12 @@
 """Gathers the questions and passages that a page shows, within a size that a browser can open."""
 
-from difflib import SequenceMatcher
 from math import isnan
 
+from ragwhy.core.conversation import HISTORY, caption, leaves, messages
 from ragwhy.core.files import to_json
-from ragwhy.core.run import Call
+from ragwhy.core.run import Call, Row
+from ragwhy.core.secrets import public
+from ragwhy.core.text import clip
 from ragwhy.evidence.calls import PARAMETER, CallPair, align
 from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.stages import first_wrong
@@ -13,13 +15,15 @@ from ragwhy.gate.question_changes import changed_questions, decisive_metrics
 from ragwhy.investigator.results import Investigation
 from ragwhy.reports.charts import chart_for
 from ragwhy.reports.details import QUESTIONS, CallField, Details, Question, Scores, ShownCall
+from ragwhy.reports.excerpts import around_differences, cut
 
 MAX_PASSAGES = 20
 TEXT_CHARACTERS, PASSAGE_CHARACTERS, NAME_CHARACTERS = 2_000, 600, 200
-LEAD = 100  # characters kept on either side of an edit
 TOTAL_CHARACTERS = 4_000_000  # of all passages together; later passages keep only a name
 MAX_CALLS, MAX_PARAMETERS, PROMPT_CHARACTERS = 20, 20, 4_000
 CALLS_BYTES = 2_000_000  # This is for all calls together. Later questions show none.
+
+Passage = tuple[str, str]  # its id in one row, or ""; and its text, as `Pair` has it
 
 
 def describe(case: Case, found: Investigation) -> Details:
@@ -48,9 +52,11 @@ def describe(case: Case, found: Investigation) -> Details:
     charts = {cause.kind: chart for cause in (*found.causes, *found.leads) if (chart := chart_for(case, cause)).bars}
     left_out = [
         f"A question that changed shows its first {MAX_PASSAGES} passages, and as many that were lost, gained or "
-        f"edited. Passages are cut at {PASSAGE_CHARACTERS} characters, other texts at {TEXT_CHARACTERS:,}, and a text "
-        "that changed is cut around the change. A repeated question shows the repeat that fared worst."
+        f"edited. Passages are cut at {PASSAGE_CHARACTERS} characters and other texts at {TEXT_CHARACTERS:,}, first "
+        "where the runs agree (…). A repeated question shows the repeat that fared worst."
     ]
+    if comparison.reindexed:
+        left_out.append("The head's new ids are shown as the baseline's ids that they were matched to.")
     if len(order) > QUESTIONS:
         left_out.append(f"{len(order) - QUESTIONS:,} more questions are left out; the hurt ones come first.")
     if table.unquoted:
@@ -71,24 +77,24 @@ def _scores(comparison: Comparison, order: list[int]) -> dict[str, Scores]:
     return scores
 
 
-class _Passages(dict[tuple[str, ...], int]):
-    """A passage and its other versions -> its place in `rows`, where it stands once, however often it was retrieved."""
+class _Passages(dict[tuple[str, str, str, int], int]):
+    """An id, both runs' texts and the run -> a place in `rows`, where a passage stands once, however often it came."""
 
     def __init__(self, case: Case) -> None:
-        self.case, self.room, self.unquoted = case, TOTAL_CHARACTERS, 0
+        self.has_text, self.room, self.unquoted = case.has_text, TOTAL_CHARACTERS, 0
         self.rows: list[tuple[str, str]] = []
 
-    def __missing__(self, versions: tuple[str, ...]) -> int:
-        passage = versions[0]
-        text = _excerpt(*versions, width=PASSAGE_CHARACTERS) if self.case.has_text else ""
-        self.room -= len(text)
-        if self.room < 0:
+    def __missing__(self, key: tuple[str, str, str, int]) -> int:
+        name, old, new, side = key
+        text = ""
+        if self.has_text and self.room > 0:
+            text = around_differences(old, new, PASSAGE_CHARACTERS, TEXT_CHARACTERS)[side]
+            self.room -= len(text)
+        elif self.has_text:
             self.unquoted += 1
-            name, text = self.case.name(passage), ""
-        else:
-            name = self.case.documents.get(passage, "" if text else passage)
-        self.rows.append((_cut(name, NAME_CHARACTERS), text))
-        return self.setdefault(versions, len(self))
+            text = "" if name else clip((old, new)[side], 50)
+        self.rows.append((cut(name, NAME_CHARACTERS), text))
+        return self.setdefault(key, len(self))
 
 
 class _Calls:
@@ -112,15 +118,15 @@ class _Calls:
 def _call(number: int, pair: CallPair, first: bool) -> ShownCall:
     calls = [call for call in (pair.before, pair.after) if call]
     changed = [name for name in pair.differs if name.startswith(PARAMETER)][:MAX_PARAMETERS]
-    sides, fields = [_fields(call, changed) for call in calls], []
-    for name in sides[0]:
-        old, new = sides[0][name], sides[-1][name]
-        if old != new:
-            fields.append(CallField(_cut(name, NAME_CHARACTERS), _around_differences(old, new), name in pair.differs))
-        elif old and name != "model" and (name, old) != ("replied_model", calls[0].model):  # The title has these.
-            fields.append(CallField(name, [_cut(old, PASSAGE_CHARACTERS if len(calls) == 2 else TEXT_CHARACTERS)]))
+    old, new = _fields(calls[0], changed), _fields(calls[-1], changed)
+    in_title = {("model", calls[0].model), ("replied_model", calls[0].model)}
+    fields = [
+        _compared(name, was, new[name], name in pair.differs, PASSAGE_CHARACTERS if calls[1:] else TEXT_CHARACTERS)
+        for name, was in old.items()
+        if was != new[name] or (was and (name, was) not in in_title)
+    ]
     models = " → ".join(dict.fromkeys(call.model for call in calls if call.model))
-    shown = ShownCall(number, _cut(f"{calls[0].kind} {models}".strip(), NAME_CHARACTERS), fields, first=first)
+    shown = ShownCall(number, cut(f"{calls[0].kind} {models}".strip(), NAME_CHARACTERS), fields, first=first)
     shown.only = None if len(calls) == 2 else "baseline" if pair.before else "head"
     return shown
 
@@ -145,86 +151,84 @@ def _fields(call: Call, changed: list[str]) -> dict[str, str]:
     }
 
 
-def _around_differences(old: str, new: str) -> list[str]:
-    """Both texts, with each long stretch of lines that they share cut to its two ends."""
-    lines, shown = (old.splitlines(keepends=True), new.splitlines(keepends=True)), ["", ""]
-    for _, a, b, c, d in SequenceMatcher(None, *lines).get_opcodes():
-        was, now = "".join(lines[0][a:b]), "".join(lines[1][c:d])
-        if was == now and len(was) > PASSAGE_CHARACTERS:
-            was = now = f"{was[:LEAD]} … {was[-LEAD:]}"
-        shown = [shown[0] + _excerpt(was, now), shown[1] + _excerpt(now, was)]
-    return [_cut(text, PROMPT_CHARACTERS) for text in shown]
+def _compared(name: str, old: str, new: str, differs: bool, width: int = PASSAGE_CHARACTERS) -> CallField:
+    values = around_differences(old, new, width, PROMPT_CHARACTERS)
+    return CallField(cut(name, NAME_CHARACTERS), values[:1] if old == new else values, differs)
 
 
-def _excerpt(text: str, *others: str, width: int = TEXT_CHARACTERS) -> str:
-    """The text's opening, or else the part in which it differs from its other versions."""
-    versions = {text, *others}
-    if len(versions) == 1 or max(map(len, versions)) <= width:
-        return _cut(text, width)
-    same = _shared(versions)
-    tail = _shared({version[same:][::-1] for version in versions})
-    start = same - LEAD if same + LEAD > width else 0
-    return "…" * (start > 0) + _cut(text[start:], min(TEXT_CHARACTERS, max(width, len(text) - tail + LEAD - start)))
-
-
-def _shared(texts: set[str]) -> int:
-    """How many characters they all open with."""
-    first, last = min(texts), max(texts)
-    return next((i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first))
-
-
-def _cut(text: str, width: int = TEXT_CHARACTERS) -> str:
-    """Unlike `clip`, this keeps white space, which may be what changed."""
-    return text if len(text) <= width else text[:width] + "…"
-
-
-def _originals(case: Case, pair: Pair) -> dict[str, str]:
-    """A head passage -> the passage of the baseline's list that it is a version of."""
-    old = set(pair.old)
+def _originals(case: Case, pair: Pair, old: list[Passage], new: list[Passage]) -> dict[Passage, Passage]:
+    """A head passage -> the passage of the baseline's list that it is, under another id or in another version."""
+    gone = [passage for passage in old[::-1] if passage not in new]
+    by_text = {passage[1]: passage for passage in (*old, *gone)}
     # Twins are sought in a sample of the lists. Elsewhere, two passages that open alike at length are versions too.
-    openings = {passage[:PASSAGE_CHARACTERS]: passage for passage in pair.old[::-1] if passage not in pair.new}
-    found = {}
-    for passage in (passage for passage in pair.new if passage not in old):
-        twin = case.twin(pair, passage)
-        if original := twin.old if twin and twin.old in old else openings.get(passage[:PASSAGE_CHARACTERS]):
-            found[passage] = original
-    return found
+    openings = {passage[1][:PASSAGE_CHARACTERS]: passage for passage in gone}
+    originals = {}
+    for name, text in (passage for passage in new if passage not in old):
+        twin = case.twin(pair, text)
+        if original := by_text.get(twin.old if twin else text) or openings.get(text[:PASSAGE_CHARACTERS]):
+            originals[name, text] = original
+    return originals
+
+
+def _named(passages: list[str], row: Row) -> list[Passage]:
+    ids = row.context_ids or []
+    return list(zip(ids if len(ids) == len(passages) else [""] * len(passages), passages, strict=True))
 
 
 def _add_passages(question: Question, case: Case, pair: Pair, table: _Passages) -> None:
     """Fates come from the whole lists: a passage that is shown on one side is shown on the other, at any rank."""
-    originals = _originals(case, pair)
-    was, now = pair.old, [originals.get(passage, passage) for passage in pair.new]
+    was, new = _named(pair.old, pair.before), _named(pair.new, pair.after)
+    originals = _originals(case, pair, was, new)
+    now = [originals.get(passage, passage) for passage in new]
     kept = set(was).intersection(now)
     lost, gained = ([passage for passage in side if passage not in kept] for side in (was, now))
     shown = {passage for part in (was, now, lost, gained, [*originals.values()]) for passage in part[:MAX_PASSAGES]}
-    versions: dict[str, tuple[str, ...]] = {}
-    for passage, original in originals.items():
-        versions[original] = (*versions.get(original, (original,)), passage)
+    first_version = dict(zip(now[::-1], new[::-1], strict=True))
 
-    def place(passage: str) -> int:
-        return table[(passage, *versions.get(originals.get(passage, passage), ()))]
+    def place(passage: Passage) -> int:
+        if passage in originals:
+            old = originals[passage][1]
+            return table[passage[0], old, passage[1], int(old != passage[1])]
+        return table[*passage, first_version.get(passage, passage)[1], 0]
 
-    old, new = ([rank for rank, passage in enumerate(side, 1) if passage in shown] for side in (was, now))
-    question.old, question.new = [place(was[rank - 1]) for rank in old], [place(pair.new[rank - 1]) for rank in new]
+    ranks = [[rank for rank, passage in enumerate(side, 1) if passage in shown] for side in (was, now)]
+    question.old, question.new = (
+        None if (row.contexts if case.has_text else row.context_ids) is None else [place(side[n - 1]) for n in listed]
+        for row, side, listed in zip((pair.before, pair.after), (was, new), ranks, strict=True)
+    )
     question.twins = {place(passage): place(original) for passage, original in originals.items() if original in shown}
-    if len(old) + len(new) < len(was) + len(now):
-        question.ranks = (old, new)
+    if sum(map(len, ranks)) < len(was) + len(now):
+        question.ranks = (ranks[0], ranks[1])
+
+
+def _inputs(row: Row) -> dict[str, str]:
+    inputs = public(row.inputs) if row.inputs else {}
+    texts = {name: value if isinstance(value, str) else to_json(value).decode() for name, value in inputs.items()}
+    turns = (f"{turn['role']}: {' '.join(leaves(turn['content']))}" for turn in messages(inputs.get(HISTORY)))
+    return texts | {HISTORY: "\n".join(turns)}
 
 
 def _question(case: Case, pair: Pair, table: _Passages, moved: QuestionChange | None) -> Question:
     before, after = pair.before, pair.after
-    question = Question(pair.id, _cut(before.question), before.tags or after.tags)
-    question.reference = before.reference and _cut(before.reference)
-    question.answers = (
-        before.answer and _excerpt(before.answer, after.answer or ""),
-        after.answer and _excerpt(after.answer, before.answer or ""),
-    )
-    question.errors = (before.error and _cut(before.error), after.error and _cut(after.error))
+    question = Question(pair.id, clip(before.question, TEXT_CHARACTERS), before.tags or after.tags)
+    question.inputs = caption(inputs) if (inputs := before.inputs or after.inputs) else ""
+    question.reference = before.reference and cut(before.reference, TEXT_CHARACTERS)
+    answers = around_differences(before.answer or "", after.answer or "", TEXT_CHARACTERS, TEXT_CHARACTERS)
+    question.answers = (before.answer and answers[0], after.answer and answers[1])
+    errors = [row.error and cut(row.error, TEXT_CHARACTERS) for row in (before, after)]
+    question.errors = (errors[0], errors[1])
     if moved:
         question.changes = {name: (round(old, 6), round(new, 6)) for name, (old, new) in moved.changes.items()}
-    if moved or pair.old != pair.new or before.answer != after.answer:
+    was, now = _inputs(before), _inputs(after)
+    if moved or (pair.old, before.context_ids, before.answer) != (pair.new, after.context_ids, after.answer):
         _add_passages(question, case, pair, table)
+        was["expected documents"] = now["expected documents"] = ", ".join(before.relevant_ids or ())
+        # Ids cannot stand beside passages that were joined, or parted in other places.
+        if any(len(row.context_ids or side) != len(side) for row, side in ((before, pair.old), (after, pair.new))):
+            was["retrieved ids"], now["retrieved ids"] = (", ".join(row.context_ids or ()) for row in (before, after))
+    fields = ((name, was.get(name, ""), now.get(name, "")) for name in was | now)
+    question.fields = [_compared(name, old, new, old != new) for name, old, new in fields if old or new]
     for name in before.reasons | after.reasons:
-        question.reasons[name] = (_cut(before.reasons.get(name, "")), _cut(after.reasons.get(name, "")))
+        old, new = (cut(row.reasons.get(name, ""), TEXT_CHARACTERS) for row in (before, after))
+        question.reasons[name] = (old, new)
     return question

@@ -54,7 +54,10 @@ def details(trace: Trace) -> Details:
     if trace.details:
         return trace.details
     hurt = [moved for moved in trace.result.gate.hurt if moved.question] if trace.result else []
-    questions = [Question(m.id, m.question, m.tags, "hurt", m.stage, changes=m.changes) for m in hurt[:QUESTIONS]]
+    questions = [
+        Question(m.id, m.question, m.tags, "hurt", m.stage, changes=m.changes, inputs=m.inputs)
+        for m in hurt[:QUESTIONS]
+    ]
     return Details(questions, left_out=["This trace holds only the hurt questions, without answers or passages."])
 
 

@@ -1,6 +1,8 @@
 // One question in full. Users' text only ever enters the page as text nodes, through `element`.
 
 const CONTROLS = /[\x00-\x08\x0b\x0c\x0e-\x1f]/g;
+const CUT = /\[… [\d,]+ more characters …\]/;
+const RUNS = ["baseline", "head"];
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -12,46 +14,62 @@ function element(tag, properties, ...children) {
 const heading = (text) => element("h3", {}, text);
 const prose = (...parts) => element("p", { dir: "auto" }, ...parts);
 const aside = (text) => element("p", { className: "dim" }, text);
+const badge = (tone, text) => element("span", { className: `badge ${tone}` }, text);
 const figure = (name, value) => value.toFixed({ tokens: 0, cost: 6 }[name] ?? 2);
 const move = ([name, values]) => `${name} ${values.map((value) => figure(name, value)).join(" → ")}`;
 
 function sides(title, draw) {
-  const columns = ["baseline", "head"].map((name, side) => element("div", {}, heading(`${title}, ${name}`), draw(side)));
+  const columns = RUNS.map((name, side) => element("div", {}, heading(`${title}, ${name}`), draw(side)));
   return element("div", { className: "sides" }, columns);
 }
 
 function marked(before, after, side) {
-  const runs = differences(before, after)[side];
-  return prose(runs.map((run) => (run.changed ? element(side ? "ins" : "del", {}, run.text) : run.text)));
+  // A word that the other text seems to lack may be in the part of it that was cut.
+  if (CUT.test(side ? before : after)) return [side ? after : before];
+  return differences(before, after)[side].map((run) => (run.changed ? element(side ? "ins" : "del", {}, run.text) : run.text));
+}
+
+// An input or a field of a call: one value if the runs agree, or else the two side by side.
+function field({ name, values, differs }) {
+  const value = (side) => (values[side] ? prose(differs && values[1 - side] ? marked(...values, side) : values[side]) : aside("None"));
+  const node = values.length > 1 ? sides(name, value) : element("div", {}, heading(name), value(0));
+  node.classList.toggle("differs", Boolean(differs));
+  return node;
 }
 
 function answer({ answers = [], errors = [] }, side) {
   if (errors[side]) return element("p", { className: "fail toned" }, `Failed: ${errors[side]}`);
   if (!answers[side]?.trim()) return aside(answers[side] == null ? "Not recorded" : "Empty");
-  return answers[1 - side] ? marked(...answers, side) : prose(answers[side]);
+  return prose(answers[1 - side] ? marked(...answers, side) : answers[side]);
 }
 
-function passageList({ old = [], new: now = [], twins = {}, ranks }, table, side) {
-  const rankOf = (list, index) => ranks?.[list][index] ?? index + 1;
-  const origins = now.map((place) => twins[place] ?? place);
-  const items = (side ? now : old).map((place, rank) => {
-    const origin = side ? origins[rank] : place;
-    const [was, is] = side ? [old.indexOf(origin), rank] : [rank, origins.indexOf(origin)];
-    const edited = was >= 0 && is >= 0 && old[was] !== now[is];
-    const stayed = (side ? old : origins).some((other, i) => other === origin && rankOf(1 - side, i) === rankOf(side, rank));
+function passageList({ old = [], new: now = [], twins = {}, errors = [], ranks }, table, side) {
+  // A run that failed, or recorded no passages, has neither lost nor gained any.
+  const unknown = [old, now].map((list, run) => !list || (errors[run] && !list.length));
+  if (unknown[side]) return aside(errors[side] ? "Not known, since the call failed" : "Not recorded");
+  const rankOf = (run, index) => ranks?.[run][index] ?? index + 1;
+  const origins = [old ?? [], (now ?? []).map((place) => twins[place] ?? place)];
+  const items = (side ? now : old).map((place, index) => {
+    const origin = origins[side][index];
+    const [was, is] = origins.map((list, run) => (run === side ? index : list.indexOf(origin)));
+    const stayed = origins[1 - side].some((other, i) => other === origin && rankOf(1 - side, i) === rankOf(side, index));
+    const repeated = side && origins[1].indexOf(origin) < index;
+    const changed = was >= 0 && is >= 0 && old[was] !== now[is];
+    const [names, texts] = [0, 1].map((part) => (changed ? [old[was], now[is]] : [place, place]).map((at) => table[at][part]));
+    const renamed = names.every(Boolean) && names[0] !== names[1] && !now.includes(origin);
+    const edited = changed && (texts[0] !== texts[1] || names[0] === names[1]);
     const fates = [];
-    if (is < 0) fates.push(["lost", "lost"]);
-    else if (was < 0) fates.push(["gained", "gained"]);
-    else if (side && origins.indexOf(origin) < rank && !stayed) fates.push(["gained", "copy"]);
+    if (was < 0 || is < 0) fates.push(!unknown[1 - side] && Array(2).fill(side ? "gained" : "lost"));
+    else if (repeated && !stayed) fates.push(["gained", "copy"]);
     else if (!stayed) fates.push(["moved", `moved ${rankOf(0, was)} → ${rankOf(1, is)}`]);
-    if (edited) fates.push(["edited", "edited"]);
-    const [name, text] = table[place];
+    const shown = [...fates, renamed && ["edited", "id changed"], edited && ["edited", "edited"]].filter(Boolean);
     return element(
       "li",
-      { className: fates[0]?.[0] ?? "" },
-      element("b", {}, `${rankOf(side, rank)}. ${name}`),
-      fates.map(([tone, label]) => element("span", { className: `badge ${tone}` }, label)),
-      edited ? marked(table[old[was]][1], table[now[is]][1], side) : prose(text),
+      { className: shown[0]?.[0] ?? "" },
+      element("b", {}, `${rankOf(side, index)}. `, renamed ? marked(...names, side) : names[side]),
+      shown.map((fate) => badge(...fate)),
+      // The baseline's text is shortened to match its first version only.
+      prose(edited && !repeated ? marked(...texts, side) : texts[side]),
     );
   });
   return items.length ? element("ol", { className: "passages" }, items) : aside("None");
@@ -66,6 +84,7 @@ function questionDetail(question, table, scores) {
   return [
     question.id !== question.text && heading(`Question ${question.id}`),
     element("div", { className: "moves" }, moves),
+    element("div", { className: "fields" }, question.fields?.map(field)),
     answered && sides("Answer", (side) => answer(question, side)),
     ...(question.reference ? [heading("Reference"), prose(question.reference)] : []),
     ...Object.entries(question.reasons ?? {}).map(([name, reasons]) =>

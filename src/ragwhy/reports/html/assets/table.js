@@ -7,8 +7,16 @@ const { questions, passages, causes, scores = {} } = JSON.parse(byId("data").tex
 const accounted = causes.map((ids) => new Set(ids));
 const headers = [...document.querySelectorAll("[data-sort]")];
 const collator = new Intl.Collator(undefined, { numeric: true });
-const fold = (text) => text.normalize("NFKC").toLowerCase();
-const searchable = (q) => (q.searchable ??= fold([q.id, q.text, q.tags, q.reference, q.answers, q.errors].flat().join("\n")));
+// Readers type without accents, vowel marks, stretched letters and invisible joiners.
+const fold = (text) => text.normalize("NFKD").replace(/[\p{Mn}\p{Cf}\u0640]/gu, "").normalize().toUpperCase();
+// A cause names a passage by its id, or else by its opening words.
+const passageNames = passages.map(([name, text]) => name || text.slice(0, 60));
+const documents = (q) => [q.old, q.new].flat().map((place) => passageNames[place]);
+const ownTexts = (q) => [q.id, q.text, q.tags, q.inputs, q.fields?.map(({ values }) => values), q.reference, q.answers, q.errors];
+const searchable = (q) => (q.searchable ??= fold([ownTexts(q), documents(q)].flat(3).join("\n")));
+// Rows that look alike also show their ids.
+const asked = (q) => `${q.text}\n${q.inputs}`;
+const timesAsked = questions.reduce((times, q) => times.set(asked(q), (times.get(asked(q)) ?? 0) + 1), new Map());
 const openers = () => [...document.querySelectorAll(".open")];
 // A narrow screen hides some.
 const columns = () => headers.filter((header) => header.offsetParent).length;
@@ -18,7 +26,7 @@ const FILTERS = {
   cause: (q, value) => accounted[value].has(q.id),
   stage: (q, value) => q.stage === value,
   tag: (q, value) => q.tags?.includes(value),
-  search: (q, value) => fold(value).split(/\s+/).every((word) => searchable(q).includes(word)),
+  search: (q, value) => fold(value).split(/[\s"]+|\.{3}/).every((word) => searchable(q).includes(word)),
 };
 const CONTROL_IDS = [...Object.keys(FILTERS), "metric"];
 const START = { sort: "gain", descending: false, first: 0, open: [] };
@@ -34,10 +42,12 @@ const CELLS = {
   metric: (q) => (scored(q)?.[1] ? move(scored(q)) : ""),
 };
 
-// The head's score and its change, higher being better; "" where the question has no such score.
+// What the last two columns sort by, higher being better; "" where the question has no such score.
 function standing(q) {
-  if (!view.metric) return { metric: CELLS.metric(q), gain: q.gain ?? 0 };
-  const [{ sign }, [, values]] = [scores[view.metric], scored(q)];
+  const values = scored(q)?.[1];
+  const size = values ? Math.abs(values[1] - values[0]) : "";
+  if (!view.metric) return { metric: q.outcome === "hurt" && size ? -size : size, gain: q.gain ?? 0 };
+  const { sign } = scores[view.metric];
   return values ? { metric: sign * values[1], gain: sign * (values[1] - values[0]) } : { metric: "", gain: "" };
 }
 
@@ -92,10 +102,15 @@ function changeText(q) {
 function rows(q) {
   const open = view.open.includes(q.place);
   const properties = { id: `question-${q.place}`, className: "link open", dir: "auto", ariaExpanded: open };
+  const caption = [q.inputs, timesAsked.get(asked(q)) > 1 && q.id].filter(Boolean).join(" · ");
+  const notes = [
+    caption && element("div", { className: "note", dir: "auto" }, caption),
+    view.metric && element("div", { className: "narrow note" }, CELLS.metric(q)),
+  ];
   const line = element(
     "tr",
     { className: (view.metric ? { "-1": "hurt", 1: "helped" }[Math.sign(standing(q).gain)] : q.outcome) ?? "" },
-    element("td", {}, element("button", properties, q.text || q.id), view.metric && element("div", { className: "narrow note" }, CELLS.metric(q))),
+    element("td", {}, element("button", properties, q.text || q.id), notes),
     ["tags", "stage", "metric"].map((key) => element("td", { className: "wide dim" }, CELLS[key](q))),
     element("td", { className: "number toned" }, changeText(q)),
   );
