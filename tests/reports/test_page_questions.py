@@ -139,3 +139,10 @@ def test_no_select_is_cut_and_a_finger_can_hit_each_control(show, trace):  # noq
         "a => a.map(c => c.offsetHeight)"
     )
     assert min(heights) >= 44
+
+
+def test_inputs_that_one_run_did_not_record_are_no_change_and_keep_their_secrets(compare):
+    key = "sk-proj-" + "Zq8x7Lm2Vb9Kd4Tr" * 3
+    tab = compare([replace(ROW, inputs={"note": f"{'a ' * 140}{key}{' b' * 900}"})], [ROW])
+    assert texts(tab, ".fields h3") == ["Note"]
+    assert key[8:18] not in tab.content()

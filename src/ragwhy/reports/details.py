@@ -11,7 +11,7 @@ from ragwhy.metrics import Stage
 QUESTIONS = 10_000  # the most that a page lists
 
 
-class CallField(Struct, omit_defaults=True):
+class Field(Struct, omit_defaults=True):
     name: str  # This is a field of a call or of a row, or "parameters.NAME".
     values: list[str]  # These are the baseline's and the head's, or one if they are equal or only one run has it.
     differs: bool = False
@@ -22,7 +22,7 @@ class ShownCall(Struct, omit_defaults=True):
 
     number: int
     title: str
-    fields: list[CallField]
+    fields: list[Field]
     only: Literal["baseline", "head"] | None = None
     first: bool = False  # The runs first differ at this call.
 
@@ -48,7 +48,7 @@ class Question(Struct, omit_defaults=True):
     calls: list[ShownCall] = []
     call_count: int = 0  # This includes the calls that are left out.
     inputs: str = ""  # in a few words, to tell rows with one question apart
-    fields: list[CallField] = []  # the inputs in full, and the expected documents
+    fields: list[Field] = []  # the inputs in full, and the expected documents
 
 
 class Scores(Struct):

@@ -1,5 +1,6 @@
 """Gathers the questions and passages that a page shows, within a size that a browser can open."""
 
+from functools import partial
 from math import isnan
 
 from ragwhy.core.conversation import HISTORY, caption, leaves, messages
@@ -14,7 +15,7 @@ from ragwhy.gate import Comparison, QuestionChange
 from ragwhy.gate.question_changes import changed_questions, decisive_metrics
 from ragwhy.investigator.results import Investigation
 from ragwhy.reports.charts import chart_for
-from ragwhy.reports.details import QUESTIONS, CallField, Details, Question, Scores, ShownCall
+from ragwhy.reports.details import QUESTIONS, Details, Field, Question, Scores, ShownCall
 from ragwhy.reports.excerpts import around_differences, cut
 
 MAX_PASSAGES = 20
@@ -24,6 +25,7 @@ MAX_CALLS, MAX_PARAMETERS, PROMPT_CHARACTERS = 20, 20, 4_000
 CALLS_BYTES = 2_000_000  # This is for all calls together. Later questions show none.
 
 Passage = tuple[str, str]  # its id in one row, or ""; and its text, as `Pair` has it
+_cut = partial(cut, width=TEXT_CHARACTERS)
 
 
 def describe(case: Case, found: Investigation) -> Details:
@@ -151,19 +153,20 @@ def _fields(call: Call, changed: list[str]) -> dict[str, str]:
     }
 
 
-def _compared(name: str, old: str, new: str, differs: bool, width: int = PASSAGE_CHARACTERS) -> CallField:
+def _compared(name: str, old: str, new: str, differs: bool, width: int = PASSAGE_CHARACTERS) -> Field:
     values = around_differences(old, new, width, PROMPT_CHARACTERS)
-    return CallField(cut(name, NAME_CHARACTERS), values[:1] if old == new else values, differs)
+    return Field(cut(name, NAME_CHARACTERS), values[:1] if old == new else values, differs)
 
 
 def _originals(case: Case, pair: Pair, old: list[Passage], new: list[Passage]) -> dict[Passage, Passage]:
     """A head passage -> the passage of the baseline's list that it is, under another id or in another version."""
-    gone = [passage for passage in old[::-1] if passage not in new]
+    kept = set(old).intersection(new)
+    gone = [passage for passage in old[::-1] if passage not in kept]
     by_text = {passage[1]: passage for passage in (*old, *gone)}
     # Twins are sought in a sample of the lists. Elsewhere, two passages that open alike at length are versions too.
     openings = {passage[1][:PASSAGE_CHARACTERS]: passage for passage in gone}
     originals = {}
-    for name, text in (passage for passage in new if passage not in old):
+    for name, text in (passage for passage in new if passage not in kept):
         twin = case.twin(pair, text)
         if original := by_text.get(twin.old if twin else text) or openings.get(text[:PASSAGE_CHARACTERS]):
             originals[name, text] = original
@@ -201,8 +204,11 @@ def _add_passages(question: Question, case: Case, pair: Pair, table: _Passages) 
         question.ranks = (ranks[0], ranks[1])
 
 
-def _inputs(row: Row) -> dict[str, str]:
-    inputs = public(row.inputs) if row.inputs else {}
+def _inputs(row: Row, other: Row) -> dict[str, str]:
+    """Each input as text. A run that recorded none is taken to have had the other's, as in the gate."""
+    if not (inputs := row.inputs or other.inputs):
+        return {}
+    inputs = public(inputs)
     texts = {name: value if isinstance(value, str) else to_json(value).decode() for name, value in inputs.items()}
     turns = (f"{turn['role']}: {' '.join(leaves(turn['content']))}" for turn in messages(inputs.get(HISTORY)))
     return texts | {HISTORY: "\n".join(turns)}
@@ -212,14 +218,13 @@ def _question(case: Case, pair: Pair, table: _Passages, moved: QuestionChange | 
     before, after = pair.before, pair.after
     question = Question(pair.id, clip(before.question, TEXT_CHARACTERS), before.tags or after.tags)
     question.inputs = caption(inputs) if (inputs := before.inputs or after.inputs) else ""
-    question.reference = before.reference and cut(before.reference, TEXT_CHARACTERS)
+    question.reference = before.reference and _cut(before.reference)
     answers = around_differences(before.answer or "", after.answer or "", TEXT_CHARACTERS, TEXT_CHARACTERS)
     question.answers = (before.answer and answers[0], after.answer and answers[1])
-    errors = [row.error and cut(row.error, TEXT_CHARACTERS) for row in (before, after)]
-    question.errors = (errors[0], errors[1])
+    question.errors = (before.error and _cut(before.error), after.error and _cut(after.error))
     if moved:
         question.changes = {name: (round(old, 6), round(new, 6)) for name, (old, new) in moved.changes.items()}
-    was, now = _inputs(before), _inputs(after)
+    was, now = _inputs(before, after), _inputs(after, before)
     if moved or (pair.old, before.context_ids, before.answer) != (pair.new, after.context_ids, after.answer):
         _add_passages(question, case, pair, table)
         was["expected documents"] = now["expected documents"] = ", ".join(before.relevant_ids or ())
@@ -229,6 +234,5 @@ def _question(case: Case, pair: Pair, table: _Passages, moved: QuestionChange | 
     fields = ((name, was.get(name, ""), now.get(name, "")) for name in was | now)
     question.fields = [_compared(name, old, new, old != new) for name, old, new in fields if old or new]
     for name in before.reasons | after.reasons:
-        old, new = (cut(row.reasons.get(name, ""), TEXT_CHARACTERS) for row in (before, after))
-        question.reasons[name] = (old, new)
+        question.reasons[name] = (_cut(before.reasons.get(name, "")), _cut(after.reasons.get(name, "")))
     return question
