@@ -1,9 +1,13 @@
-"""A page in real Chromium. A test module imports the `page` fixture, and skips where there is no browser."""
+"""Real browsers. A test module imports the `page` fixture, for Chromium, and skips where its browser is absent."""
 
+import json
 import shutil
-from contextlib import contextmanager
+import subprocess
+from contextlib import ExitStack, contextmanager
 
 import pytest
+
+DESK, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 
 
 @contextmanager
@@ -24,3 +28,39 @@ def page():
         tab.on("pageerror", lambda error: errors.append(str(error)))
         yield tab
     assert not errors
+
+
+@contextmanager
+def firefox(profile, url):
+    """Opens the address in stock Firefox, and gives a function that evaluates a script there.
+
+    Playwright drives only its own build of Firefox, so this speaks WebDriver BiDi.
+    """
+    client = pytest.importorskip("websockets.sync.client")
+    path = shutil.which("firefox-esr") or shutil.which("firefox")
+    if path is None:
+        pytest.skip("Firefox is not installed")
+    profile.mkdir()
+    command = [path, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port=0"]
+    with ExitStack() as stack:
+        process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        stack.callback(process.kill)
+        address = next(line.split()[-1] for line in process.stderr if "WebDriver BiDi listening" in line)
+        socket = stack.enter_context(client.connect(f"{address}/session", proxy=None))
+
+        def send(method, **params):
+            socket.send(json.dumps({"id": 1, "method": method, "params": params}))
+            reply = json.loads(socket.recv(timeout=120))
+            assert reply["type"] == "success", reply
+            return reply["result"]
+
+        def evaluate(script):
+            outcome = send("script.evaluate", expression=script, target={"context": tab}, awaitPromise=True)
+            assert outcome["type"] == "success", outcome
+            return outcome["result"].get("value")
+
+        send("session.new", capabilities={})
+        tab = send("browsingContext.create", type="tab")["context"]
+        send("browsingContext.setViewport", context=tab, viewport=PHONE)
+        send("browsingContext.navigate", context=tab, url=url, wait="complete")
+        yield evaluate

@@ -204,7 +204,7 @@ def test_the_figures_of_a_proof_are_true(picker):
     found = replay(saved(lost=0), saved(lost=10), run=RUN)
     cost = f"{found.replay.runs} runs, {len(server.requests)} paid calls"
     assert found.causes[0].experiment.result == f"undoing it alone restores 10 of the 10 ({cost})"
-    assert found.replay.findings == ["With the fix, tried on 16 of the 40 questions, the gate passes."]
+    assert found.replay.findings == ["With the cause undone, tried on 16 of the 40 questions, the gate passes."]
     assert found.gate.spent.paid_calls == len(server.requests)
 
 

@@ -71,12 +71,13 @@ PATCH = "--- a/app/ingest.py\n+++ b/app/ingest.py\n@@ -18 +18 @@\n-skip_most()\n
 @pytest.mark.parametrize("patch", ["fix.patch", None])
 def test_every_view_says_what_the_fix_is_and_shows_a_new_one(trace, kind, patch):
     trace.result.fix, trace.result.patch = Fix(kind, "It still skips drafts.", PATCH), patch
-    shown, reports = views(trace)
-    for view in (shown, *reports, "\n".join(wording.diagnosis(trace.result))):
+    shown, (comment, page, junit) = views(trace)
+    assert "It still skips drafts." in page and "+skip_drafts()" in page and "git apply fix.patch" in page
+    for view in (shown, comment, junit, "\n".join(wording.diagnosis(trace.result))):
         assert "It still skips drafts." in view and ("+ skip_drafts()" in view) == (kind != "reversal")
         assert ("--report fix.patch" in view) == (not patch)
     assert ("Fix: git apply fix.patch\n    It still" if patch else "Fix: It still") in shown
-    assert PATCH in [token.content for token in MarkdownIt().parse(reports[0])]
+    assert PATCH in [token.content for token in MarkdownIt().parse(comment)]
 
 
 def test_hidden_text_keeps_only_the_kind_of_the_fix(trace):

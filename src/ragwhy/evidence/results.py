@@ -61,8 +61,9 @@ class Suspect(Struct, kw_only=True):
     hunk: int  # its number in the change
     group: int = 0  # the same for hunks that stand for one fault: the first one's number
     action: Literal["edited", "added", "deleted", "moved"] = "edited"  # what happened to the file
-    removed: list[str] = []  # the first few lines
+    removed: list[str] = []
     added: list[str] = []
+    left_out: int = 0  # the lines of a very long hunk that `removed` and `added` lack
 
 
 class Cause(Struct, kw_only=True):

@@ -136,8 +136,9 @@ async def write_fix(state: State, runtime: Runtime[Context]) -> Output:
 
 
 async def test_fix(state: State, runtime: Runtime[Context]) -> Output:
-    with step("test fix", "node"):
+    with step("test fix", "node") as this:
         update = await _experimenting(runtime.context, asyncio.to_thread(state["repair"].test))
+        this.content["summary"] = "a patch was accepted" if "fix" in update else "no patch was accepted"
         return Output(found=update, repair=state["repair"])
 
 

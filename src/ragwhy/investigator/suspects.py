@@ -1,7 +1,7 @@
 """Gives each cause the hunks that may be behind it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec import structs
 
@@ -17,7 +17,7 @@ from ragwhy.evidence.results import Suspect
 from ragwhy.investigator.clues import clues_for
 
 LISTED = 10  # suspects, each of which may stand for several hunks
-LINES, WIDTH = 12, 240  # of a hunk's text
+LINES, WIDTH = 60, 1200  # of each side of a hunk
 OUTSIDE = "No hunk of the change fits this, so the cause may lie outside it: in data, an index or a provider."
 
 
@@ -72,6 +72,7 @@ def as_suspects(hunks: Sequence[Hunk], reason: str, fits: bool = True) -> list[S
             action=hunk.action,
             removed=_excerpt(hunk.removed),
             added=_excerpt(hunk.added),
+            left_out=len(hunk.removed[LINES:]) + len(hunk.added[LINES:]),
         )
         for hunk in hunks
     ]
@@ -79,5 +80,5 @@ def as_suspects(hunks: Sequence[Hunk], reason: str, fits: bool = True) -> list[S
 
 def _excerpt(lines: Sequence[str]) -> list[str]:
     # Masked as one text and before it is cut, since a key may span lines, and half of one is still a leak.
-    shown: Iterable[str] = public("\n".join(line[: 20 * WIDTH] for line in lines[: 10 * LINES])).split("\n")[:LINES]
+    shown = public("\n".join(line[: 5 * WIDTH] for line in lines[: 3 * LINES])).split("\n")[:LINES]
     return [line if len(line) <= WIDTH else f"{line[:WIDTH]}…" for line in shown] if lines else []

@@ -88,7 +88,7 @@ def _cause(cause: Cause, found: Investigation, items: int, width: int) -> BriefC
     lines = [
         Line(hunk.file, hunk.start, hunk.end, hunk.status, [line[:width] for line in pointer.diff])
         for pointer in wording.pointers(cause, found)
-        if (hunk := pointer.suspect)
+        for hunk in pointer.hunks[:1]
     ]
     return BriefCause(
         stage=cause.stage,

@@ -53,7 +53,7 @@ def _measurements(screen: Screen, gate: Gate, verbose: bool) -> None:
         if len(moved) > len(shown):
             screen.line((f"and {len(moved) - len(shown)} more that moved (--verbose)", "dim"), indent=2)
     else:
-        covered = filter(None, [wording.coverage(gate), "no metric moved much (--verbose lists them)"])
+        covered = filter(None, [wording.coverage(gate), "no gated metric moved much (--verbose lists them)"])
         screen.line(("; ".join(covered), "dim"), indent=6)
     if slices := [change for change in wording.worst_slices(gate) if verbose or change.status != "ok"]:
         screen.table(wording.SLICE_COLUMNS, ((wording.slice_cells(s), _STYLES[s.status]) for s in slices[:limit]))

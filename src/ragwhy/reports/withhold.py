@@ -16,6 +16,11 @@ _FIXES = {  # A fix's own summary may hold a model's words, or a value from the 
 }
 
 
+def _without_list(notice: str) -> str:
+    opening, has_list, _ = notice.partition(":\n")
+    return f"{opening}: (withheld)." if has_list else notice
+
+
 def without_text(found: Investigation) -> Investigation:
     """Built up from what is safe, rather than stripped of what is not, so that a new field is withheld by default."""
     numbers = {moved.id: str(n) for n, moved in enumerate(found.gate.hurt)}
@@ -30,7 +35,7 @@ def without_text(found: Investigation) -> Investigation:
             questions=[numbers.setdefault(name, str(len(numbers))) for name in cause.questions],
             source=cause.source,
             checked=cause.checked,
-            experiment=cause.experiment and structs.replace(cause.experiment, result="by replay."),
+            experiment=cause.experiment and structs.replace(cause.experiment, result=""),
             suspects=[
                 Suspect(
                     file=s.file,
@@ -54,13 +59,14 @@ def without_text(found: Investigation) -> Investigation:
         metrics=gate.metrics,
         slices=gate.slices,
         hurt=[QuestionChange(numbers[moved.id], "", moved.changes, stage=moved.stage) for moved in gate.hurt],
+        helped=gate.helped,
         questions=gate.questions,
         measured=gate.measured,
         new_questions=[""] * len(gate.new_questions),
         skipped_questions=[""] * len(gate.skipped_questions),
         unmeasured=gate.unmeasured,
         spent=gate.spent,
-        notices=[NOTICE, *(notice.partition(":\n")[0] for notice in gate.notices)],
+        notices=[NOTICE, *(_without_list(notice) for notice in gate.notices)],
         baselines=gate.baselines,
         head=gate.head,
     )

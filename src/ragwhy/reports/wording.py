@@ -26,7 +26,7 @@ _STATES: dict[State, str] = {
     "silent": "silent regression: retrieval fell while the answers still look fine",
     "visible": "retrieval fell, and the answers fell with it",
     "generation_only": "the answers got worse while retrieval held",
-    "retrieval_only": "retrieval fell (no answers were measured)",
+    "retrieval_only": "retrieval fell",
     "pipeline": "the pipeline's calls fail or take longer",
 }
 _NOT_A_FALL = {  # under these causes, lower scores do not show that retrieval or the answers got worse
@@ -34,7 +34,7 @@ _NOT_A_FALL = {  # under these causes, lower scores do not show that retrieval o
     "golden_set_changed": "the golden set changed",
     "errors": "the pipeline's calls fail",
 }
-_UNMEASURED = {"retrieval": "retrieval was not measured", "generation": "the answers were not measured"}
+_SUBJECTS = {"retrieval": "retrieval was", "generation": "the answers were"}
 _NOT_QUALITY = (RETRIEVED.name, WELL_FORMED.name, REFUSALS.name)  # that something came back says nothing of its quality
 COLUMNS = ["baseline", "head", "change", "95% interval", "status"]
 SLICE_COLUMNS = ["tag", "questions", "its worst metric", *COLUMNS[:3], "status"]
@@ -49,7 +49,7 @@ class Pointer(NamedTuple):
     code: str  # a place or a command, if there is one
     text: str = ""
     diff: tuple[str, ...] = ()  # each starts with "-" or "+", or stands for the lines left out
-    suspect: Suspect | None = None
+    hunks: Sequence[Suspect] = ()  # The first is the one at `code`.
     note: str = ""  # It gets a line of its own, so that the command above it can be copied.
 
     def as_text(self) -> list[str]:
@@ -76,9 +76,14 @@ def headline(gate: Gate, causes: Sequence[Cause] = ()) -> str:
 
 
 def _measured_headline(gate: Gate) -> str:
-    quality = [metric for metric in gate.metrics if metric.gated and metric.name not in _NOT_QUALITY]
-    unmeasured = [text for stage, text in _UNMEASURED.items() if all(metric.stage != stage for metric in quality)]
-    caveat = f" ({' and '.join(unmeasured)})" if unmeasured else ""
+    measured = [metric for metric in gate.metrics if metric.name not in _NOT_QUALITY]
+    quality = [metric for metric in measured if metric.gated]
+    unjudged = [
+        f"{subject} not {'gated' if any(metric.stage == stage for metric in measured) else 'measured'}"
+        for stage, subject in _SUBJECTS.items()
+        if all(metric.stage != stage for metric in quality)
+    ]
+    caveat = f" ({' and '.join(unjudged)})" if unjudged else ""
     if gate.passed and gate.inconclusive:
         moved = ", ".join(metric.name for metric in gate.inconclusive)
         why = "a change of wording" if all(metric.reason == ADVICE for metric in gate.inconclusive) else "chance"
@@ -95,9 +100,9 @@ def _measured_headline(gate: Gate) -> str:
         if any(metric.stage == "retrieval" and metric.status == "inconclusive" for metric in quality):
             return "the answers got worse, and retrieval may have too"
         # Passages on the right subject may still lack the answer.
-        if not any(metric.stage == "retrieval" and metric.name != PASSAGES_ON_TOPIC.name for metric in quality):
-            return f"the answers got worse ({_UNMEASURED['retrieval'] if caveat else 'retrieval has no labels'})"
-    return _STATES[gate.state] + (caveat if gate.passed else "")
+        if all(metric.name == PASSAGES_ON_TOPIC.name for metric in quality if metric.stage == "retrieval"):
+            return f"the answers got worse{caveat or ' (retrieval has no labels)'}"
+    return _STATES[gate.state] + (caveat if gate.passed or gate.state == "retrieval_only" else "")
 
 
 def coverage(gate: Gate) -> str:
@@ -254,8 +259,12 @@ def pointers(cause: Cause, found: Investigation) -> list[Pointer]:
     return [*lines, fix] if (fix := _fix_pointer(found)) else lines
 
 
+def apply_command(found: Investigation) -> str | None:
+    return found.apply or (found.patch and shlex.join(["git", "apply", found.patch]))
+
+
 def _fix_pointer(found: Investigation) -> Pointer | None:
-    command = found.apply or (found.patch and shlex.join(["git", "apply", found.patch]))
+    command = apply_command(found)
     if not (fix := found.fix):
         return Pointer("Fix", command) if command else None
     if command:
@@ -267,12 +276,12 @@ def _fix_diff(fix: Fix) -> tuple[str, ...]:
     """The start of the patch. A reversal would only mirror the lines that are shown above it."""
     if fix.kind == "reversal" or not (hunks := patches.hunks(fix.diff)):
         return ()
-    return _diff(hunks[0].side("-"), hunks[0].side("+"), more=len(hunks) > 1)
+    return _diff(hunks[0].side("-"), hunks[0].side("+"), sum(len(hunk.side("-+")) for hunk in hunks[1:]))
 
 
 def experiment(cause: Cause) -> Experiment | None:
-    """The cause's experiment, unless a confirmed line already tells of it."""
-    return None if cause.proved_hunks else cause.experiment
+    """The cause's experiment, unless its result is withheld or a confirmed line already tells of it."""
+    return cause.experiment if cause.experiment and cause.experiment.result and not cause.proved_hunks else None
 
 
 def _groups(suspects: list[Suspect]) -> list[list[Suspect]]:
@@ -282,28 +291,36 @@ def _groups(suspects: list[Suspect]) -> list[list[Suspect]]:
     return list(groups.values())
 
 
+def place(hunk: Suspect) -> str:
+    return f"{hunk.file}:{hunk.start}{f'-{hunk.end}' * (hunk.end > hunk.start)}"
+
+
 def _pointer(label: str, group: list[Suspect], why: str) -> Pointer:
     first, files = group[0], len({suspect.file for suspect in group})
-    place = f"{first.file}:{first.start}{f'-{first.end}' * (first.end > first.start)}"
     text = "" if first.action == "edited" else f" (file {first.action})"
     if more := len(group) - 1:
         text += f" and {more} more hunk{'s' * (more > 1)}{f', in {files} files' * (files > 1)}"
-    return Pointer(
-        label, place, f"{text}, {first.status}{f': {why}' * bool(why)}", _diff(first.removed, first.added), first
-    )
+    diff = _diff(first.removed, first.added, first.left_out)
+    return Pointer(label, place(first), f"{text}, {first.status}{f': {why}' * bool(why)}", diff, group)
 
 
-def _diff(removed: list[str], added: list[str], more: bool = False) -> tuple[str, ...]:
-    more = more or max(len(removed), len(added)) > _DIFF_LINES
-    removed, added = removed[:_DIFF_LINES], added[:_DIFF_LINES]
-    lines = dedent("\n".join(" ".join(line.splitlines()).expandtabs(4) for line in (*removed, *added))).split("\n")
+def _diff(removed: list[str], added: list[str], more: int) -> tuple[str, ...]:
+    """The first lines of each side, and how many are left out, of which `more` are in neither list."""
+    more += len(removed[_DIFF_LINES:]) + len(added[_DIFF_LINES:])
+    lines = signed(removed[:_DIFF_LINES], added[:_DIFF_LINES])
+    texts = [line[2:] for line in lines]
     # A paragraph is often one line, so skip ahead to where the two sides differ.
-    shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*lines, strict=False)))
+    shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False)))
     if removed and added and shared > _DIFF_LEAD and max(map(len, lines)) > _DIFF_WIDTH:
-        lines = [f"…{line[shared - _DIFF_LEAD :]}" for line in lines]
-    signs = "-" * len(removed) + "+" * len(added)
-    diff = [f"{s} {line[:_DIFF_WIDTH]}{'…' * (len(line) > _DIFF_WIDTH)}" for s, line in zip(signs, lines, strict=False)]
-    return (*diff, "  …") if more else tuple(diff)
+        lines = [f"{line[:2]}…{line[2 + shared - _DIFF_LEAD :]}" for line in lines]
+    diff = [f"{line[:_DIFF_WIDTH]}{'…' * (len(line) > _DIFF_WIDTH)}" for line in lines]
+    return (*diff, f"  … {count(more, 'more line')}") if more else tuple(diff)
+
+
+def signed(removed: list[str], added: list[str]) -> list[str]:
+    """Each line after its sign, without the indentation that all of them share."""
+    lines = dedent("\n".join(" ".join(line.splitlines()).expandtabs(4) for line in (*removed, *added))).split("\n")
+    return [f"{sign} {line}" for sign, line in zip("-" * len(removed) + "+" * len(added), lines, strict=False)]
 
 
 def replay_text(replay: Replay) -> str:

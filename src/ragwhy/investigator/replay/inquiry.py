@@ -124,7 +124,7 @@ class Inquiry:
             cause.experiment = Experiment(status, result)
             cause.confidence = "low" if status == "refuted" else cause.confidence
         elif cause.confidence == "high":
-            self._replay.findings.append(f"With the fix, {cause.summary}. Nothing was proved to cause that.")
+            self._replay.findings.append(f"With the cause undone, {cause.summary}. Nothing was proved to cause that.")
         return False
 
     def _diagnose_alone(self, cause: Cause, cure: Cure) -> None:
@@ -188,7 +188,7 @@ class Inquiry:
     def _sum_up(self) -> None:
         verdict, others = self.trials.verdict(self.now.case), self.trials.parts - self.undone
         asked, size = len(self.now.rows), len(self._case.comparison.questions)
-        said = "With the fix" + f", tried on {asked} of the {size} questions," * (asked < size)
+        said = "With the cause undone" + f", tried on {asked} of the {size} questions," * (asked < size)
         said += " the gate passes" if verdict and verdict.passed else " the gate still does not pass"
         is_cured = verdict and verdict.passed and not verdict.inconclusive
         for cause in (cause for cause in self._causes if is_cured and not _is_proved(cause)):

@@ -17,7 +17,7 @@ from ragwhy.core.secrets import MASK, public
 from ragwhy.core.settings import Settings
 from ragwhy.core.text import clip
 from ragwhy.core.tracing import step
-from ragwhy.evidence.case import Case
+from ragwhy.evidence.case import MATERIAL, Case
 from ragwhy.gate.redraw import ROUND
 from ragwhy.gate.sample import MOST_QUESTIONS, Sample
 from ragwhy.metrics import Stage
@@ -53,6 +53,7 @@ class Trials:
         self._judged = not (case.metrics("retrieval") or case.metrics("generation"))
         self.sample.baseline, self.sample.head = map(self._unjudged, (self.sample.baseline, self.sample.head))
         self.recorded, self.hurt = self._case({}), hurt
+        self._fallen_stages = dict.fromkeys(change.stage for change in case.fallen)
 
         recorded = [side.run.settings for side in (case.comparison.baselines[0], case.comparison.head)]
         # A run file must not choose which secrets are sent, and what was masked in it cannot be sent at all.
@@ -104,10 +105,20 @@ class Trials:
             try:
                 paid, rows = self.paid_calls, {**known, **self._answers(undone, names, draw, edits)}
                 this.attributes["paid_calls"] = self.paid_calls - paid
-                return Trial(rows, self._case(rows))
+                trial = Trial(rows, self._case(rows))
             except (Crashed, CannotCompare) as error:
                 self.errors[undone] = this.content["crashed"] = str(error)
+                this.content["summary"] += ". The app crashed"
                 return None
+            this.content["summary"] += self._outcome(trial.case, names)
+            return trial
+
+    def _outcome(self, case: Case, names: Sequence[str]) -> str:
+        """How many of the questions asked are still hurt, in each stage that fell and is scored again."""
+        scored = (s for s in self._fallen_stages if case.metrics(s) or case.metrics(s, judged=True))
+        by_stage = {stage: losses(case, stage) for stage in scored}
+        counts = [f"{sum(loss.get(n, 0) >= MATERIAL for n in names)} in {stage}" for stage, loss in by_stage.items()]
+        return f". Worse than the baseline: {', '.join(counts)}" * bool(counts)
 
     def describe(self, parts: Parts) -> str:
         hunks = sorted((part for part in parts if isinstance(part, Hunk)), key=lambda hunk: hunk.number)

@@ -2,12 +2,13 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ragwhy.core.files import to_json
 from ragwhy.reports import steps, wording
@@ -30,6 +31,7 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     templates.globals.update(wording=wording, steps=steps, layout=layout, styles=Markup(_asset("style.css")))
+    templates.filters["prose"] = _prose
     return templates
 
 
@@ -47,6 +49,11 @@ def render(trace: Trace, nav: Sequence[tuple[str, str]] = ()) -> str:
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
     )
+
+
+def _prose(sentence: str) -> Markup:
+    """A sentence of ours or a model's, with what it puts between backticks set as code."""
+    return Markup(re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", str(escape(printable(sentence)))))
 
 
 def _asset(name: str) -> str:
