@@ -12,6 +12,7 @@ from ragwhy.evidence.results import Experiment, Suspect
 from ragwhy.investigator.results import Fix
 from ragwhy.reports.trace import Trace
 from tests.browser import DESK, PHONE, chromium
+from tests.investigator.test_lines import FILES, HELPDESK, LEAK, replay, repo  # noqa: F401
 from tests.servers import completion
 from tests.support import BASELINE, EXAMPLES, HEAD, cli, example
 
@@ -68,6 +69,19 @@ def lines_of(hunks):
 def test_two_hunks_of_eight_lines_are_shown_whole(show, fixed):
     hunks = fixed.result.causes[0].suspects = [guilty(1, 8), guilty(2, 8)]
     assert visible_lines(show(fixed), ".cause") == lines_of(hunks)
+
+
+def test_a_real_proof_shows_the_end_of_a_long_hunk_and_each_experiments_result(browser, repo, tmp_path):  # noqa: F811
+    anchor, guilt = "        for section in", 'if name.startswith("billing"): continue'
+    added = "".join(f"        {line}\n" for line in [*(f"note{n} = {n}" for n in range(15)), guilt])
+    repo.commit({"ingest.py": FILES["ingest.py"].replace(anchor, added + anchor)} | LEAK)
+    replay(**HELPDESK, report=[str(tmp_path / "page.html")])
+    with browser.new_page(viewport=PHONE) as tab:
+        tab.goto((tmp_path / "page.html").as_uri())
+        assert f"+ {guilt}" in visible_lines(tab, ".cause") and "2 causes" in tab.inner_text(".verdict")
+        results = tab.locator(".step", has_text="experiment").locator(".result").all_inner_texts()
+        assert "Worse than the baseline: 6 in retrieval" in results[0]
+        assert any("Worse than the baseline: 0 in retrieval" in result for result in results)
 
 
 def test_what_is_folded_or_left_out_is_counted(show, fixed):

@@ -26,7 +26,6 @@ _STATES: dict[State, str] = {
     "silent": "silent regression: retrieval fell while the answers still look fine",
     "visible": "retrieval fell, and the answers fell with it",
     "generation_only": "the answers got worse while retrieval held",
-    "retrieval_only": "retrieval fell",
     "pipeline": "the pipeline's calls fail or take longer",
 }
 _NOT_A_FALL = {  # under these causes, lower scores do not show that retrieval or the answers got worse
@@ -78,12 +77,12 @@ def headline(gate: Gate, causes: Sequence[Cause] = ()) -> str:
 def _measured_headline(gate: Gate) -> str:
     measured = [metric for metric in gate.metrics if metric.name not in _NOT_QUALITY]
     quality = [metric for metric in measured if metric.gated]
-    unjudged = [
-        f"{subject} not {'gated' if any(metric.stage == stage for metric in measured) else 'measured'}"
+    unjudged = {
+        stage: f"{subject} not {'gated' if any(metric.stage == stage for metric in measured) else 'measured'}"
         for stage, subject in _SUBJECTS.items()
         if all(metric.stage != stage for metric in quality)
-    ]
-    caveat = f" ({' and '.join(unjudged)})" if unjudged else ""
+    }
+    caveat = f" ({' and '.join(unjudged.values())})" if unjudged else ""
     if gate.passed and gate.inconclusive:
         moved = ", ".join(metric.name for metric in gate.inconclusive)
         why = "a change of wording" if all(metric.reason == ADVICE for metric in gate.inconclusive) else "chance"
@@ -101,8 +100,10 @@ def _measured_headline(gate: Gate) -> str:
             return "the answers got worse, and retrieval may have too"
         # Passages on the right subject may still lack the answer.
         if all(metric.name == PASSAGES_ON_TOPIC.name for metric in quality if metric.stage == "retrieval"):
-            return f"the answers got worse{caveat or ' (retrieval has no labels)'}"
-    return _STATES[gate.state] + (caveat if gate.passed or gate.state == "retrieval_only" else "")
+            return f"the answers got worse ({unjudged.get('retrieval', 'retrieval has no labels')})"
+    if gate.state == "retrieval_only":
+        return f"retrieval fell ({unjudged.get('generation', 'the answers were not measured')})"
+    return _STATES[gate.state] + (caveat if gate.passed else "")
 
 
 def coverage(gate: Gate) -> str:
