@@ -41,6 +41,8 @@ def firefox(profile, url):
     if path is None:
         pytest.skip("Firefox is not installed")
     profile.mkdir()
+    # A new profile would call Mozilla's services, and a test must stay on this machine.
+    (profile / "user.js").write_text('user_pref("network.dns.disabled", true);\nuser_pref("network.proxy.type", 0);\n')
     command = [path, "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port=0"]
     with ExitStack() as stack:
         process = stack.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
