@@ -1,11 +1,7 @@
-import logging
-import threading
-
 import pytest
 from msgspec import structs
 
 import ragwhy
-from ragwhy.core.progress import log, quiet_if_short
 from ragwhy.reports import markdown, wording
 from tests.support import BASELINE, EXAMPLES, HEAD, altered, cli, example
 
@@ -58,18 +54,3 @@ def test_a_tag_on_every_row_gets_no_line():
     runs = (altered(example(name), lambda row: {"tags": [*row.tags, "all"]}) for name in ("baseline", "head"))
     tags = [change.tag for change in wording.worst_slices(ragwhy.regress(*runs))]
     assert "billing" in tags and "all" not in tags
-
-
-def test_a_short_job_shows_warnings_and_no_progress(caplog):
-    with caplog.at_level(logging.INFO, "ragwhy"), quiet_if_short(600):
-        log.info("working")
-        log.warning("careful")
-    assert caplog.messages == ["careful"]
-
-
-def test_a_long_job_shows_its_progress(caplog):
-    with caplog.at_level(logging.INFO, "ragwhy"), quiet_if_short(0):
-        for timer in (thread for thread in threading.enumerate() if isinstance(thread, threading.Timer)):
-            timer.join(5)
-        log.info("working")
-    assert caplog.messages == ["working"]

@@ -7,6 +7,7 @@ import pytest
 import uvicorn
 
 from ragwhy.core.settings import resolve
+from ragwhy.storage.history import Store
 from ragwhy.web import create_app
 
 
@@ -27,6 +28,11 @@ def serve():
             return stack.enter_context(httpx2.Client(base_url=url, trust_env=False, timeout=120))
 
         yield start
+
+
+@pytest.fixture
+def store():
+    return Store(".ragwhy")
 
 
 @pytest.fixture

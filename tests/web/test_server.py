@@ -108,5 +108,7 @@ def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
 
 
 def test_a_trend_breaks_where_a_run_lacks_the_metric():
-    (trend,) = trends([Entry(1, "", None, None, 1, means, "", False) for means in ({"mrr": 1}, {}, {"mrr": 0.5})])
+    (trend,) = trends(
+        [Entry(-i, "", None, None, 1, m, "", False) for i, m in enumerate([{"mrr": 1}, {}, {"mrr": 0.5}])]
+    )
     assert [point.mean for point in trend.points] == [0.5, 1] and "L" not in trend.line

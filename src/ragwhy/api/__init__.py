@@ -13,6 +13,7 @@ from ragwhy.api.session import Baseline, Session, export, listed, read_both
 from ragwhy.api.sources import PathLike, Source
 from ragwhy.core.concurrency import signals_as_interrupts
 from ragwhy.core.errors import SettingsError
+from ragwhy.core.progress import reporting
 from ragwhy.core.run import Run
 from ragwhy.core.secrets import public
 from ragwhy.core.settings import BaseOptions, Options, resolve
@@ -36,6 +37,7 @@ def load(path: PathLike, **options: Unpack[Options]) -> Run:
     return with_golden(run, sources.golden_set(settings.golden, settings))
 
 
+@reporting()
 def evaluate(
     source: Source,
     output: PathLike | None = None,
@@ -77,6 +79,7 @@ def assert_no_regression(baseline: Baseline = None, head: Source | None = None, 
     return found.gate
 
 
+@reporting()
 def diff(
     baseline: Baseline = None, head: Source | None = None, *, metric: str | None = None, **options: Unpack[Options]
 ) -> Diff:

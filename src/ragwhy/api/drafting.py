@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 from ragwhy.api.sources import PathLike
 from ragwhy.core.errors import SettingsError
 from ragwhy.core.files import check_writable, to_json, write_atomically
+from ragwhy.core.progress import reporting
 from ragwhy.core.run import Run
 from ragwhy.core.secrets import public
 from ragwhy.core.settings import BaseOptions, resolve
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 
+@reporting()
 def draft_golden(
     folder: PathLike,
     model: "Model | str",

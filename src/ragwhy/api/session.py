@@ -15,7 +15,7 @@ from ragwhy.api.sources import PathLike, Source
 from ragwhy.core.concurrency import signals_as_interrupts
 from ragwhy.core.errors import RagwhyError
 from ragwhy.core.files import check_writable
-from ragwhy.core.progress import log
+from ragwhy.core.progress import log, reporting
 from ragwhy.core.run import Run
 from ragwhy.core.settings import Settings
 from ragwhy.core.tracing import Step, describe, step
@@ -73,6 +73,7 @@ class Session:
         self._comparison: Comparison | None = None
         self._git_change: GitChange | None = None
 
+    @reporting()
     def run(
         self,
         baseline: Baseline,

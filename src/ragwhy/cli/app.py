@@ -1,7 +1,6 @@
 """Wires the commands together, and makes sure that only a failed gate exits 1."""
 
 import sys
-import time
 import traceback
 from contextlib import suppress
 from functools import partial
@@ -14,7 +13,7 @@ from typer.core import TyperGroup, TyperOption
 from ragwhy.cli import compare, evaluate, history, review, start
 from ragwhy.cli.output import NoticeHandler, notify
 from ragwhy.core.errors import RagwhyError
-from ragwhy.core.progress import Progress, log
+from ragwhy.core.progress import log
 from ragwhy.core.secrets import redact
 from ragwhy.core.tracing import describe
 
@@ -85,7 +84,6 @@ def _start(_: Annotated[bool, Option("--version", callback=_show_version, help="
     """A regression gate for RAG pipelines that says why it failed."""
     log.handlers, log.propagate = [NoticeHandler()], False
     log.setLevel("INFO")
-    Progress.reported = time.monotonic()
 
 
 for _command in (compare.investigate, compare.regress, compare.diff, review.trace):

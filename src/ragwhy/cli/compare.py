@@ -8,7 +8,7 @@ from typer import Exit, Option
 from ragwhy import api
 from ragwhy.cli.options import Baseline, Head, Json, Verbose, with_settings
 from ragwhy.cli.output import notify, print_json
-from ragwhy.core.progress import log, quiet_if_short
+from ragwhy.core.progress import log, reporting
 from ragwhy.core.settings import BaseOptions, Options, resolve
 from ragwhy.gate import Gate
 from ragwhy.reports import terminal, wording
@@ -30,7 +30,7 @@ def regress(
     **options: Unpack[Options],
 ) -> None:
     """Decide whether quality fell. Exits 0 on a pass, 1 on a regression, 2 if the runs cannot be compared."""
-    with quiet_if_short():
+    with reporting(quiet_if_short=True):
         gate = api.regress(baseline, head, **options)
     _finish(gate, json, verbose)
 
@@ -53,7 +53,7 @@ def try_patch(
     **options: Unpack[Options],
 ) -> None:
     """Run the gate with a patch applied in a copy. Exits as regress does."""
-    with quiet_if_short():
+    with reporting(quiet_if_short=True):
         gate = api.try_patch(patch, baseline, **options)
     _finish(gate, json, verbose)
 
@@ -76,7 +76,7 @@ def diff(
     **options: Unpack[Options],
 ) -> None:
     """List the questions that got worse, and those that got better."""
-    with quiet_if_short():
+    with reporting(quiet_if_short=True):
         found = api.diff(baseline, head, metric=metric, **options)
     found.hurt, found.helped = found.hurt[:limit], found.helped[:limit]
     if json:
@@ -109,7 +109,7 @@ def investigate(
         else:  # the headline can wait a moment for the causes, which may correct it
             log.info("Reading the evidence" if gate.passed else "FAIL: reading the evidence")
 
-    with quiet_if_short():
+    with reporting(quiet_if_short=True):
         found = api.investigate(baseline, head, settings.model, ask=ask, trace=path, on_verdict=on_verdict, **options)
     if not slow or wording.headline(found.gate, found.causes) != wording.headline(found.gate):
         terminal.show_verdict(screen, found.gate, found.causes)

@@ -10,7 +10,6 @@ from ragwhy.cli.options import Json, with_settings
 from ragwhy.cli.output import notify, print_json
 from ragwhy.core.errors import RagwhyError
 from ragwhy.core.files import check_writable
-from ragwhy.core.progress import heartbeat
 from ragwhy.core.settings import BaseOptions, resolve
 from ragwhy.gate.results import FORMAT_VERSION
 from ragwhy.metrics.health import figure
@@ -33,8 +32,7 @@ def evaluate(
     if not output:  # the history is then the only place that the run goes
         check_writable(store.path)
         store.entry("")  # refuses a damaged one, or one of a newer format
-    with heartbeat():
-        run = api.evaluate(source, output, label=label, commit=commit, model=model, **options)
+    run = api.evaluate(source, output, label=label, commit=commit, model=model, **options)
     if json:
         about = {name: getattr(run, name) for name in ("label", "commit", "settings", "evaluators", "means")}
         print_json({"format_version": FORMAT_VERSION, "rows": len(run.rows), **about})

@@ -9,7 +9,6 @@ from ragwhy import api
 from ragwhy.cli.options import Json, with_settings
 from ragwhy.cli.output import notify, print_json
 from ragwhy.core.errors import SettingsError
-from ragwhy.core.progress import heartbeat
 from ragwhy.core.settings import Options, resolve
 from ragwhy.core.text import clip
 from ragwhy.gate.results import FORMAT_VERSION
@@ -60,8 +59,7 @@ def baseline(name: Annotated[str, Argument(metavar="RUN")], **options: Unpack[Op
     if os.path.lexists(name):
         # Record the file's own answers, even where the config names a pipeline or a judge.
         options.update({"target": "", "sut_url": "", "evaluator": "lexical"})
-        with heartbeat():
-            name = str(store.add(api.evaluate(name, **options)))
+        name = str(store.add(api.evaluate(name, **options)))
     entry = store.tag(name)
     label = f" ({entry.label})" if entry.label else ""
     Screen().line(f"Run {entry.id}{label} is now the baseline for its {entry.questions} questions.")

@@ -1,10 +1,14 @@
-"""Says what a slow command is doing. The command line shows this logger on standard error; the API is silent."""
+"""Says what a slow command is doing. The command line shows this logger on standard error; the API is silent.
+
+The work only notes where it is. One thread, which `reporting` runs, decides when that is worth a line.
+"""
 
 import logging
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
-from threading import Event, Thread, Timer
+from threading import Event, Lock, Thread
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -12,75 +16,65 @@ T = TypeVar("T")
 log = logging.getLogger("ragwhy")
 log.addHandler(logging.NullHandler())
 
-_INTERVAL = 2.0  # seconds between reports
-_GLIMPSE = 0.3  # seconds; a step that ends sooner is never worth a line
-_SHORT_JOB = 2.0  # seconds
-_BUSY = 0.2  # of one processor
+_INTERVAL = 2.0  # Seconds between reports.
+_BUSY = 0.2  # The share of one processor above which the job is computing, and not waiting for a pipeline or a model.
+
+_reporter = Lock()  # Held by the outermost `reporting`.
+_news: deque["Progress | str"] = deque(maxlen=1)  # The latest count or held message, until it is reported.
 
 
 @contextmanager
-def quiet_if_short(seconds: float = _SHORT_JOB) -> Iterator[None]:
-    """Hold progress back until the job proves slow, then say where it is. Warnings and child loggers pass at once."""
-    held: list[logging.LogRecord] = []
-
-    def hold(record: logging.LogRecord) -> bool:
-        if record.levelno < logging.WARNING:
-            held.append(record)
-        return record.levelno >= logging.WARNING
-
-    def release() -> None:
-        log.removeFilter(hold)
-        if held:
-            log.handle(held[-1])
-
-    log.addFilter(hold)
-    timer = Timer(seconds, release)
-    timer.start()
+def reporting(quiet_if_short: bool = False) -> Iterator[None]:
+    """Say every few seconds where the job is. `quiet_if_short` holds its messages back until the first report."""
+    if not _reporter.acquire(blocking=False):
+        yield
+        return
+    _news.clear()
+    done = Event()
+    thread = Thread(target=_report, args=[done], daemon=True)
     try:
-        with heartbeat():
-            yield
-    finally:
-        timer.cancel()
-        timer.join()
-        log.removeFilter(hold)
-
-
-@contextmanager
-def heartbeat() -> Iterator[None]:
-    """Speak for the long computations that count nothing. Waiting for a pipeline or a model is not one."""
-    done, begun = Event(), time.monotonic()
-
-    def beat() -> None:
-        spent = time.process_time()
-        while not done.wait(_GLIMPSE):
-            before, spent, now = spent, time.process_time(), time.monotonic()
-            if spent - before > _BUSY * _GLIMPSE and now - max(begun, Progress.reported) > _INTERVAL + _GLIMPSE:
-                Progress.reported = now
-                log.info(f"Still working, after {now - begun:,.0f} s")
-
-    thread = Thread(target=beat, daemon=True)
-    thread.start()
-    try:
+        if quiet_if_short:
+            log.addFilter(_hold)
+        thread.start()
         yield
     finally:
         done.set()
+        log.removeFilter(_hold)
         thread.join()
+        _reporter.release()
+
+
+def _hold(record: logging.LogRecord) -> bool:
+    """Warnings pass at once, and so does whatever a child logger says."""
+    if record.levelno < logging.WARNING:
+        _news.append(record.getMessage())
+    return record.levelno >= logging.WARNING
+
+
+def _report(done: Event) -> None:
+    begun, spent = time.monotonic(), time.process_time()
+    while not done.wait(_INTERVAL):
+        log.removeFilter(_hold)
+        before, spent = spent, time.process_time()
+        latest = _news.pop() if _news else None
+        if latest and not (isinstance(latest, Progress) and latest.done == latest.total):  # An ended step is no news.
+            log.info(str(latest))
+        elif spent - before > _BUSY * _INTERVAL:
+            log.info(f"Still working, after {time.monotonic() - begun:,.0f} s")
 
 
 class Progress:
-    """Counts finished work, and reports only if it is taking a while."""
-
-    reported = time.monotonic()  # shared, since a series of short steps is a long wait too
+    """Counts finished work."""
 
     def __init__(self, doing: str, total: int | None = None) -> None:
         self.doing, self.total, self.done = doing, total, 0
-        Progress.reported = max(Progress.reported, time.monotonic() - _INTERVAL + _GLIMPSE)
 
     def advance(self, count: int = 1) -> None:
         self.done += count
-        if time.monotonic() - Progress.reported >= _INTERVAL:
-            Progress.reported = time.monotonic()
-            log.info(f"{self.doing}: {self.done:,}{f' of {self.total:,}' if self.total else ''}")
+        _news.append(self)
+
+    def __str__(self) -> str:
+        return f"{self.doing}: {self.done:,}{f' of {self.total:,}' if self.total else ''}"
 
 
 def tracked(doing: str, items: Iterable[T], total: int | None = None) -> Iterator[T]:

@@ -27,6 +27,14 @@ Record = tuple[str, dict[str, Any]]  # where it is ("line 7"), and its cells by 
 T = TypeVar("T")
 
 
+class UnknownPipeline(InputError):
+    """The user must name one of the pipelines that the file holds."""
+
+    def __init__(self, message: str, labels: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.labels = list(labels)
+
+
 def split_label(name: str) -> tuple[str, str | None]:
     """The parts of FILE#LABEL. Either may hold a `#`, so the longest start that names a file is the file."""
     path = name
@@ -145,4 +153,4 @@ class Source:
         shown = ", ".join(map(repr, labels[:_LABELS_SHOWN])) + (", ..." if labels[_LABELS_SHOWN:] else "")
         problem = f"the file holds {len(labels)} pipelines" if label is None else f"no pipeline is named {label!r}"
         example = shlex.quote(f"{self.path}#{next(iter(labels), 'LABEL')}")
-        raise InputError(f"{self.path}: {problem}; the labels are {shown}. Name one, as in {example}")
+        raise UnknownPipeline(f"{self.path}: {problem}; the labels are {shown}. Name one, as in {example}", labels)

@@ -6,10 +6,10 @@ import re
 import sqlite3
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import msgspec
 from msgspec import Struct, structs
@@ -18,7 +18,7 @@ from ragwhy.core.errors import InputError, RagwhyError
 from ragwhy.core.files import mended, private_folder, to_json
 from ragwhy.core.run import Run
 from ragwhy.core.secrets import public
-from ragwhy.core.text import fold, squash
+from ragwhy.core.text import clip, fold, squash
 
 SCHEMA_VERSION = 1
 _SCHEMA = (
@@ -37,6 +37,14 @@ _UNTAG = "UPDATE golden_sets SET baseline = NULL WHERE baseline = ?"
 _WAIT = 60  # seconds, for another process to finish its write
 
 Questions = frozenset[str]  # a digest of each question's text
+
+
+class UnknownRun(InputError):
+    """No stored run has the name."""
+
+
+class _Origin(Struct):
+    source: str = ""
 
 
 class Entry(Struct):
@@ -83,14 +91,14 @@ class Store:
             return db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0, True
 
     def rename(self, name: str, label: str) -> Entry:
-        entry = structs.replace(self._required(name), label=mended(public(label)) or None)
+        entry = structs.replace(self.require(name), label=mended(public(label)) or None)
         with self._open(write=True) as db:
             db.execute("UPDATE runs SET label = ? WHERE id = ?", (entry.label, entry.id))
         return entry
 
     def remove(self, name: str) -> Entry:
         """Its id is never used again."""
-        entry = self._required(name)
+        entry = self.require(name)
         with self._open(write=True) as db:
             db.execute("PRAGMA secure_delete = ON")  # the wrong file may have been a private one
             db.execute(_UNTAG, (entry.id,))
@@ -104,6 +112,16 @@ class Store:
             entry = _named(db, name)
             return _run(db, entry.id) if entry else None
 
+    def load(self, name: str) -> tuple[Entry, Run]:
+        with self._open() as db:
+            entry = _required(db, name)
+            return entry, _run(db, entry.id)
+
+    def titles(self, entries: Iterable[Entry]) -> dict[int, str]:
+        """Each title by id, with the file's name where the run has no label. That costs a read of the run."""
+        with self._open() as db:
+            return {e.id: e.title if e.label else f"{e.title} · {_file(db, e.id)}".removesuffix(" · ") for e in entries}
+
     def entry(self, name: str) -> Entry | None:
         with self._open() as db:
             return _named(db, name)
@@ -115,7 +133,7 @@ class Store:
 
     def tag(self, name: str) -> Entry:
         """Make a run the baseline of its golden set, in place of that of any other version of the set."""
-        entry = self._required(name)
+        entry = self.require(name)
         with self._open(write=True) as db:
             (listed,) = db.execute("SELECT questions FROM golden_sets WHERE key = ?", (entry.golden_set,)).fetchone()
             ours = frozenset(listed.split())
@@ -125,9 +143,11 @@ class Store:
             db.execute("UPDATE golden_sets SET baseline = ? WHERE key = ?", (entry.id, entry.golden_set))
         return structs.replace(entry, is_baseline=True)
 
-    def untag(self, number: int) -> None:
-        with self._open(write=True) as db:
-            db.execute(_UNTAG, (number,))
+    def replace_baseline(self, name: str) -> tuple[Entry, list[Entry]]:
+        """Tag the run. Returns it, and the runs that thereby lost their tag."""
+        before, entry = self.baselines(), self.tag(name)
+        kept = {tagged.id for tagged in self.baselines()}
+        return entry, [old for old in before if old.id not in kept]
 
     def baselines(self) -> list[Entry]:
         with self._open() as db:
@@ -158,10 +178,9 @@ class Store:
             members.setdefault(family[entry.golden_set], []).append(entry)
         return list(members.values())
 
-    def _required(self, name: str) -> Entry:
-        if (entry := self.entry(name)) is None:
-            raise InputError(f"No stored run has the id or label '{name}'. `ragwhy runs` lists them.")
-        return entry
+    def require(self, name: str) -> Entry:
+        with self._open() as db:
+            return _required(db, name)
 
     @contextmanager
     def _open(self, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -199,11 +218,25 @@ def _entries(db: sqlite3.Connection, clause: str, *values: object) -> list[Entry
 
 
 def _named(db: sqlite3.Connection, name: str) -> Entry | None:
-    number = int(name) if re.fullmatch(r"[1-9][0-9]{0,17}", name) else 0
-    found = _entries(
-        db, "WHERE id = ? OR label = ? ORDER BY id = ? DESC, id DESC LIMIT 1", number, mended(name), number
-    )
-    return found[0] if found else None
+    """An id wins over a label, and a label over a title such as "Run 7" or "Run 7 · nightly"."""
+    titled = re.fullmatch(r"(?i)(run\s*)?([1-9][0-9]{0,17})(?(1)(?: · .*)?)", name.strip())
+    number = int(titled[2]) if titled else 0
+    clause = "WHERE id = ? OR label = ? ORDER BY CAST(id AS TEXT) = ? DESC, label IS ? DESC, id DESC LIMIT 1"
+    return next(iter(_entries(db, clause, number, *[mended(name)] * 3)), None)
+
+
+def _required(db: sqlite3.Connection, name: str) -> Entry:
+    if (entry := _named(db, name)) is None:
+        raise UnknownRun(f"No stored run has the id or label '{clip(name, 100)}'. `ragwhy runs` lists them.")
+    return entry
+
+
+def _file(db: sqlite3.Connection, number: int) -> str:
+    """The name of the file that the run was read from, with the pipeline that was picked in it."""
+    for (body,) in db.execute("SELECT body FROM runs WHERE id = ?", (number,)):
+        path, mark, pipeline = msgspec.json.decode(zlib.decompress(body), type=_Origin).source.partition("#")
+        return PureWindowsPath(path).name + mark + pipeline  # It takes both kinds of slash.
+    return ""
 
 
 def _run(db: sqlite3.Connection, number: int) -> Run:

@@ -1,5 +1,6 @@
 """Joins the pages and the JSON API behind the guard, and turns errors into replies."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from starlette.applications import Starlette
@@ -10,9 +11,9 @@ from starlette.types import ASGIApp
 
 from ragwhy.core.errors import CannotCompare, InputError, RagwhyError, SettingsError
 from ragwhy.core.settings import Settings
+from ragwhy.storage.history import Store, UnknownRun
 from ragwhy.web import changes, json_api, pages
 from ragwhy.web.guard import Guard
-from ragwhy.web.history import History
 
 
 def create_app(settings: Settings, hosts: Sequence[str] = ("127.0.0.1",)) -> ASGIApp:
@@ -20,17 +21,16 @@ def create_app(settings: Settings, hosts: Sequence[str] = ("127.0.0.1",)) -> ASG
         routes=[*pages.ROUTES, *changes.ROUTES, *json_api.ROUTES],
         exception_handlers={HTTPException: _problem, RagwhyError: _problem},
     )
-    app.state.history = History(settings)
+    app.state.store = Store(settings.home)
+    app.state.uploads = deque(maxlen=4)  # Each holds a whole file, so that it can be read again.
     return Guard(app, hosts, settings.api_key, _problem)
 
 
 def _problem(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        status, message, headers = error.status_code, error.detail, error.headers
-    else:
+    if not isinstance(error, HTTPException):
         status = 422 if isinstance(error, InputError | CannotCompare | SettingsError) else 500
-        message, headers = str(error), None
+        error = HTTPException(404 if isinstance(error, UnknownRun) else status, str(error))
     view = json_api if request.scope["path"].startswith("/api/") else pages
-    response: Response = view.problem(message, status)
-    response.headers.update(headers or {})
+    response: Response = view.problem(error.detail, error.status_code)
+    response.headers.update(error.headers or {})
     return response

@@ -10,7 +10,8 @@ from ragwhy.core.secrets import public
 from ragwhy.gate.results import FORMAT_VERSION
 from ragwhy.investigator import Investigation
 from ragwhy.web import traces
-from ragwhy.web.history import History
+from ragwhy.web.history import rename, review, store_of
+from ragwhy.web.uploads import Upload
 
 
 def _json(value: object, status: int = 200) -> Response:
@@ -25,42 +26,37 @@ def problem(message: str, status: int) -> Response:
     return _reply(status, error=message)
 
 
-def _runs(request: Request) -> Response:
-    return _reply(runs=History.of(request).store.entries())
-
-
 async def _upload(request: Request) -> Response:
-    history = History.of(request)
-    entry, told = await run_in_threadpool(history.record, await history.receive(request), {})
-    return _reply(201, run=entry, notices=told)
+    upload = await Upload.receive(request)
+    return _reply(201, run=await run_in_threadpool(upload.record, store_of(request)), notices=upload.notices)
 
 
 async def _rename(request: Request) -> Response:
-    return _reply(run=await History.of(request).rename(request))
+    return _reply(run=await rename(request))
 
 
 def _remove(request: Request) -> Response:
-    return _reply(run=History.of(request).remove(request.path_params["name"]))
+    return _reply(run=store_of(request).remove(request.path_params["name"]))
 
 
 def _run(request: Request) -> Response:
-    entry, run = History.of(request).entry_and_run(request.path_params["name"])
+    entry, run = store_of(request).load(request.path_params["name"])
     return _reply(run=entry, settings=run.settings, rows=run.rows)
 
 
 def _tag(request: Request) -> Response:
-    entry, replaced = History.of(request).tag(request.path_params["name"])
+    entry, replaced = store_of(request).replace_baseline(request.path_params["name"])
     return _reply(run=entry, replaced=[old.id for old in replaced])
 
 
 def _review(request: Request, explain: bool) -> Investigation:
-    found = History.of(request).review(request.query_params, explain).result
+    found = review(request, explain, allow_same=True).result
     assert found is not None  # a review that reaches no verdict raises
     return found
 
 
 ROUTES = [
-    Route("/api/runs", _runs),
+    Route("/api/runs", lambda request: _reply(runs=store_of(request).entries())),
     Route("/api/runs", _upload, methods=["POST"]),
     Route("/api/runs/{name:path}/baseline", _tag, methods=["POST"]),
     Route("/api/runs/{name:path}/label", _rename, methods=["POST"]),
@@ -68,6 +64,6 @@ ROUTES = [
     Route("/api/runs/{name:path}", _remove, methods=["DELETE"]),
     Route("/api/compare", lambda request: _json(_review(request, explain=False).gate)),
     Route("/api/investigate", lambda request: _json(_review(request, explain=True))),
-    Route("/api/traces", lambda _: _reply(traces=traces.summaries())),
+    Route("/api/traces", lambda _: _reply(traces=traces.listing()[0])),
     Route("/api/traces/{name:path}", lambda request: _json(traces.load(request.path_params["name"]))),
 ]

@@ -20,10 +20,11 @@ class Summary(Struct):
     causes: list[str]
 
 
-def summaries() -> list[Summary]:
-    """Newest first."""
-    found = (_summary(name, path, path.stat().st_mtime_ns) for name, path in _files().items())
-    return sorted(filter(None, found), key=lambda summary: (summary.time, summary.name), reverse=True)
+def listing() -> tuple[list[Summary], list[str]]:
+    """The traces, newest first, and the names of the files that cannot be read as one."""
+    read = {name: _summary(name, path, path.stat().st_mtime_ns) for name, path in _files().items()}
+    traces = sorted(filter(None, read.values()), key=lambda summary: (summary.time, summary.name), reverse=True)
+    return traces, sorted(name for name, summary in read.items() if summary is None)
 
 
 def load(name: str) -> Trace:

@@ -1,66 +1,86 @@
-"""Reads an uploaded file as a run, and tells which columns were read."""
+"""Stores an uploaded file as a run, and tells how it was read."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path, PurePath
+import shlex
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from msgspec import structs
+from msgspec import Struct, structs
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
 
-from ragwhy import formats
+from ragwhy import api, formats
 from ragwhy.core.errors import InputError
 from ragwhy.core.run import Run
-from ragwhy.formats.columns import Columns, describe
-from ragwhy.formats.source import Source
+from ragwhy.core.settings import resolve
+from ragwhy.core.text import clip
+from ragwhy.formats.columns import describe, unread_notice
+from ragwhy.formats.source import UnknownPipeline, split_label
+from ragwhy.storage.history import Entry, Store
+from ragwhy.web.history import OFFLINE
 
 
-@dataclass
-class Upload:
+class Upload(Struct):
     name: str
     data: bytes
-    label: str
-    commit: str
-    made: int | None = None  # the run that it added, which another choice of columns replaces
+    fields: dict[str, str]  # The form's `label`, `commit`, `map` and `pipeline`, where it has them.
+    pipelines: list[str] = []  # The choices, once the file has proved to hold several.
+    notices: list[str] = []  # What was read, and what was not.
+    problem: str = ""  # Why nothing was stored.
 
-    def read(self, columns: Mapping[str, str]) -> tuple[Run, list[str]]:
-        """The run, and sentences that say what was read and what was not."""
-        with self._on_disk() as path:
-            run = structs.replace(formats.load(path, columns), source=self.name)
-        told = [describe(run)] if run.columns else []
-        if not run.rows:
-            told.append(f"It holds only means: {', '.join(run.means)}.")
-        if scores := dict.fromkeys(name for row in run.rows for name in row.scores):
-            told.append(f"Scores: {', '.join(scores)}.")
-        if run.unread:
-            told.append(f"Not read: {', '.join(map(repr, run.unread))}.")
-        return run, told
+    @staticmethod
+    def held(request: Request) -> "Upload | None":
+        """The recent upload that the query names."""
+        recent: dict[str, Upload] = dict(request.app.state.uploads.copy())
+        return recent.get(request.query_params.get("upload", ""))
 
-    def columns(self) -> list[str]:
-        """Empty if the file is no table at all."""
+    @classmethod
+    async def receive(cls, request: Request) -> "Upload":
+        async with request.form(max_files=1, max_fields=8) as form:
+            if not isinstance(file := form.get("file"), UploadFile) or not file.filename:
+                raise HTTPException(400, "Send the run as the multipart field 'file'.")
+            fields = {name: value for name, value in form.items() if isinstance(value, str)}
+            return cls(clip(file.filename, 200), await file.read(), fields)
+
+    def record(self, store: Store) -> Entry:
+        """Store the run, unless it is stored already."""
+        run = self._read()
+        unread = unread_notice(run.unread, run.columns) if run.unread else ""
         try:
-            with self._on_disk() as path:
-                source, usual = Source.read(str(path)), Columns({})
-                records = formats.reader_for(source, usual)(source, usual).records
-                return list(dict.fromkeys(name for _, record in islice(records, 100) for name in record))
-        except (InputError, RecursionError):
-            return []
+            scored = api.evaluate(run, **OFFLINE) if run.rows else run
+        except InputError as error:  # The server cannot follow its advice to call a pipeline.
+            raise InputError(f"{re.sub(r' [^.]* --run.*', '', str(error))} {unread}".strip()) from None
+        # The server's own commit and pipeline settings say nothing about a run that was made elsewhere.
+        about = {name: clip(self.fields.get(name, ""), 200) or getattr(run, name) for name in ("label", "commit")}
+        number, is_new = store.add_once(structs.replace(scored, settings=run.settings, **about))
+        entry = store.require(str(number))
+        scores = dict.fromkeys(name for row in run.rows for name in row.scores)
+        notices = [
+            f"{'Stored' if is_new else 'Already stored'} as {entry.title}.",
+            describe(run) if run.columns else "",
+            "" if run.rows else f"It holds only means: {', '.join(run.means)}.",
+            f"Scores: {', '.join(scores)}." if scores else "",
+        ]
+        self.notices = list(filter(None, [*notices, unread]))
+        return entry
 
-    @contextmanager
-    def _on_disk(self) -> Iterator[Path]:
-        suffix = PurePath(self.name).suffix  # it tells the format, and is all of the name that reaches the disk
+    def _read(self) -> Run:
+        try:
+            columns = resolve({"map": [w for w in shlex.split(self.fields.get("map", "")) if w != "--map"]}).map
+        except ValueError as error:
+            raise InputError(f"--map: {error}") from None
+        pick = f"#{self.fields['pipeline']}" if self.fields.get("pipeline") else ""
+        suffix = re.search(r"(\.[A-Za-z]{1,8}){0,2}\Z", self.name)  # This is all of the name that reaches the disk.
         with TemporaryDirectory() as folder:
-            path = Path(folder, f"upload{suffix if re.fullmatch(r'[.][A-Za-z]{1,8}', suffix) else ''}")
+            path = Path(folder, f"upload{suffix[0] if suffix else ''}")
             path.write_bytes(self.data)
+            if split_label(f"{path}{pick}")[0] != str(path):  # On Windows, ".." in a label could lead to another file.
+                raise InputError("No pipeline has this name.")
             try:
-                yield path
+                return structs.replace(formats.load(f"{path}{pick}", columns), source=self.name + pick)
+            except UnknownPipeline as error:
+                self.pipelines = error.labels
+                raise InputError(f"Choose a pipeline of {self.name}: {clip(', '.join(error.labels), 500)}.") from None
             except InputError as error:
                 raise InputError(str(error).replace(str(path), self.name)) from None
-
-
-def without_flags(message: str) -> str:
-    """The message less its advice on command-line flags, which is of no use on a page."""
-    first, *rest = re.split(r"(?<=[.;]) ", message)
-    return " ".join([first, *(clause for clause in rest if not re.search(r"(^| )--[a-z]", clause))]).rstrip(".;") + "."
