@@ -85,7 +85,7 @@ def _run(request: Request) -> Response:
     shown, paging = _paged(request, rows)
     family = next((family for family in store.families() if entry in family), [])
     about = {"entry": entry, "heading": store.titles([entry])[entry.id], "family": family, "settings": run.settings}
-    return render("run.html", rows=shown, metrics=metrics, worst=worst, **about, **paging)
+    return render("run.html", 200, rows=shown, metrics=metrics, worst=worst, **about, **paging)
 
 
 def _review(request: Request, explain: bool) -> Response:
