@@ -19,7 +19,7 @@ from ragwhy.formats.passages import settled
 from ragwhy.formats.rows import build_run
 from ragwhy.formats.source import Document, Source
 
-__all__ = ["load", "reader_for"]
+__all__ = ["load"]
 
 Reader = Callable[[Source, Columns], Document]
 
