@@ -174,7 +174,7 @@ def annotations(found: Investigation, accepted: bool) -> str:
     commands = ""
     for cause in found.causes:
         for pointer in wording.pointers(cause, found):
-            if (hunk := pointer.suspect) and (pointer.label != "Or"):
+            for hunk in pointer.hunks if pointer.label != "Or" else ():
                 blocks = hunk.status == "confirmed" and not accepted
                 level = "error" if blocks else "warning" if pointer.label == "Line" else "notice"
                 place = f"file={escaped(hunk.file, ':,')},line={hunk.start},endLine={hunk.end}"

@@ -13,6 +13,7 @@ import pytest
 from ragwhy.core.errors import InputError
 from ragwhy.core.score_names import meaning_of
 from ragwhy.formats import load, source
+from ragwhy.formats.columns import Columns
 from ragwhy.formats.tools import inspect_ai
 from tests.formats.conftest import as_csv, as_jsonl
 from tests.formats.tools.test_tools import SAMPLES, sample, slots
@@ -42,7 +43,9 @@ def lines(name):
 
 @pytest.fixture
 def log():
-    samples = [record for _, record in inspect_ai.read(source.Source.read(str(SAMPLES / "inspect.eval"))).records]
+    samples = [
+        record for _, record in inspect_ai.read(source.Source.read(str(SAMPLES / "inspect.eval")), Columns({})).records
+    ]
     return {"status": "success", "eval": {"model": "m"}, "plan": {}, "samples": samples}
 
 
