@@ -40,8 +40,8 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'ragwhy' has no attribute {name!r}")
-        homes = ("core.errors", "core.run", "api", "evidence", "api.drafting")
-        modules = (import_module(f"ragwhy.{home}") for home in homes)
+        packages = ("core.errors", "core.run", "api", "evidence", "api.drafting")
+        modules = (import_module(f"ragwhy.{package}") for package in packages)
         return next(getattr(module, name) for module in modules if hasattr(module, name))
 
     def __dir__():

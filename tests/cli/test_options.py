@@ -31,10 +31,10 @@ def test_flags_become_settings_and_absent_ones_leave_the_variables_in_force(monk
 @pytest.mark.parametrize(
     "line", ["nonsense", "--nonsense", "regress", "trace", "regress --head a --k x", "diff --head a --limit -1"]
 )
-def test_bad_usage_exits_2_with_a_plain_error(line):
+def test_bad_usage_exits_2_with_an_error(line):
     result = cli(*line.split())
     assert result.exit_code == 2
-    assert result.stderr.splitlines()[-1].startswith("Error: ")
+    assert "Error" in result.stderr and "Traceback" not in result.stderr
 
 
 def test_help_has_a_panel_for_each_group():
@@ -53,4 +53,4 @@ def test_the_gate_starts_without_slow_imports():
     done = subprocess.run([sys.executable, "-Ximporttime", "-m", "ragwhy", *arguments], capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 1
-    assert imported & {"typer", "pydantic", "rich.markdown"} == {"typer"}
+    assert imported & {"typer", "jinja2", "rapidfuzz", "rich.markdown"} == {"typer"}

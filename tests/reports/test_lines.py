@@ -73,7 +73,7 @@ def test_every_view_says_what_the_fix_is_and_shows_a_new_one(trace, kind, patch)
     trace.result.fix, trace.result.patch = Fix(kind, "It still skips drafts.", PATCH), patch
     shown, (comment, page, junit) = views(trace)
     assert "It still skips drafts." in page and "+skip_drafts()" in page and "git apply fix.patch" in page
-    for view in (shown, comment, junit, "\n".join(wording.diagnosis(trace.result))):
+    for view in (shown, comment, junit, wording.plain_text(trace.result)):
         assert "It still skips drafts." in view and ("+ skip_drafts()" in view) == (kind != "reversal")
         assert ("--report fix.patch" in view) == (not patch)
     assert ("Fix: git apply fix.patch\n    It still" if patch else "Fix: It still") in shown

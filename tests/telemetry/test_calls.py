@@ -2,8 +2,8 @@ import pytest
 
 from ragwhy import gate
 from ragwhy.core.settings import resolve
+from ragwhy.investigator import Investigation
 from ragwhy.telemetry import calls, delivery, export
-from ragwhy.telemetry.outcome import Outcome
 from ragwhy.telemetry.spans import record_spans
 from tests.reports.calls import runs
 from tests.telemetry.test_export import attributes, steps
@@ -11,7 +11,7 @@ from tests.telemetry.test_export import attributes, steps
 
 def compared(baseline, head):
     comparison = gate.compare([baseline], head, resolve({}))
-    return comparison, gate.decide(comparison, resolve({}))
+    return comparison, Investigation(gate=gate.decide(comparison, resolve({})))
 
 
 @pytest.mark.parametrize("content", [False, True])
@@ -30,6 +30,6 @@ def test_calls_go_out_as_figures_and_their_text_only_when_asked(receiver, monkey
 
 def test_only_so_many_questions_and_calls_are_sent():
     comparison, verdict = compared(*runs(size=25, repeats=30))
-    spans = record_spans(steps(), Outcome.of(verdict, None), False, comparison)["traces"]
+    spans = record_spans(steps(), verdict, False, None, comparison)["traces"]
     sizes = [len(span.events) for span in spans if span.name == "hurt question"]
     assert sizes == [2 * calls.MAX_CALLS] * calls.MAX_QUESTIONS

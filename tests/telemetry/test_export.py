@@ -11,7 +11,6 @@ from ragwhy.core.tracing import Step, step
 from ragwhy.evidence.results import Suspect
 from ragwhy.telemetry import delivery, export
 from ragwhy.telemetry.attributes import of_step
-from ragwhy.telemetry.outcome import Outcome
 from ragwhy.telemetry.spans import record_spans
 from tests.support import BASELINE, HEAD, cli
 
@@ -100,7 +99,7 @@ def test_the_commit_is_the_given_one_then_the_runs_then_the_jobs(receiver, found
     monkeypatch.setenv("GITHUB_SHA", "c")
     gate = copy.deepcopy(found.gate)
     gate.head.commit = of_run
-    export(steps(), gate, commit=given)
+    export(steps(), ragwhy.Investigation(gate=gate), commit=given)
     assert attributes(receiver.spans["investigate"])["ragwhy.commit"] == expected
 
 
@@ -229,7 +228,7 @@ def test_the_line_goes_out_and_its_text_only_as_content(receiver, found, content
 def test_the_service_is_named_as_the_conventions_and_logfire_say(monkeypatch, variables, name):
     for key, value in variables.items():
         monkeypatch.setenv(key, value)
-    span = record_spans(steps(), Outcome.of(None, None), False)["traces"][0]
+    span = record_spans(steps(), None, False)["traces"][0]
     assert span.resource.attributes["service.name"] == name
 
 

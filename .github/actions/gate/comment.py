@@ -22,19 +22,19 @@ marker = f"<!-- ragwhy:{quote(env['GATE_NAME']).replace('-', '%2D')} -->"
 repository = f"/repos/{env['GITHUB_REPOSITORY']}"
 
 
-def listed(github: httpx2.Client, path: str) -> Iterator[dict]:
+def all_pages(github: httpx2.Client, path: str) -> Iterator[dict]:
     for page in count(1):
-        found = github.get(path, params={"per_page": 100, "page": page}).raise_for_status().json()
-        yield from found
-        if len(found) < 100:
+        items = github.get(path, params={"per_page": 100, "page": page}).raise_for_status().json()
+        yield from items
+        if len(items) < 100:
             return
 
 
-def own_comments(github: httpx2.Client, path: str) -> Iterator[dict]:
+def our_comments(github: httpx2.Client, path: str) -> Iterator[dict]:
     # Anyone can write the marker, so the author must be a bot or the token's own user.
     user = github.get("/user")
     me = user.json().get("login") if user.is_success else None
-    for comment in listed(github, path):
+    for comment in all_pages(github, path):
         if comment["body"].startswith(marker) and (comment["user"]["type"] == "Bot" or comment["user"]["login"] == me):
             yield comment
 
@@ -42,7 +42,7 @@ def own_comments(github: httpx2.Client, path: str) -> Iterator[dict]:
 def post_report(github: httpx2.Client) -> None:
     body = {"body": f"{marker}\n{Path(env['GATE_FOLDER'], 'report.md').read_text(encoding='utf-8')}"}
     comments = f"{repository}/issues/{pull['number']}/comments"
-    if earlier := next(own_comments(github, comments), None):
+    if earlier := next(our_comments(github, comments), None):
         github.patch(f"{repository}/issues/comments/{earlier['id']}", json=body).raise_for_status()
     else:
         github.post(comments, json=body).raise_for_status()
@@ -59,13 +59,13 @@ def suggest(github: httpx2.Client, fix: Fix) -> None:
         return
     request, commit = f"{repository}/pulls/{pull['number']}", pull["head"]["sha"]
     # A file that is binary or very large is listed without its patch.
-    proposed = {file["filename"]: file.get("patch", "") for file in listed(github, f"{request}/files")}
+    proposed = {file["filename"]: file.get("patch", "") for file in all_pages(github, f"{request}/files")}
     if not (change := patches.suggestion(fix.diff, proposed.get(path, ""))):
         return
     if github.get(request).raise_for_status().json()["head"]["sha"] != commit:
         return  # The files are those of a later push, which gets its own run.
     block = fenced("".join(f"{line}\n" for line in change.lines), "suggestion")
-    for earlier in own_comments(github, f"{request}/comments"):
+    for earlier in our_comments(github, f"{request}/comments"):
         if (earlier["path"], earlier.get("line")) == (path, change.end) and earlier["body"].endswith(block):
             return
     comment = {

@@ -23,21 +23,21 @@ private = event.get("repository", {}).get("private", False)
 with_text = env["GATE_PUBLISH_TEXT"] == "true" or (env["GATE_PUBLISH_TEXT"] == "auto" and private)
 work = Path(tempfile.mkdtemp(dir=env["RUNNER_TEMP"]))
 artifact, target, outcome = work / "artifact", work / "target", work / "result.json"
-DOWNLOADS = "ragwhy-runs"  # where the printed commands put the artifact
+DOWNLOADS = "ragwhy-runs"  # The folder that the printed commands download the artifact to.
 
 
 class NoVerdict(Exception):
     """Takes a headline and what to do about it, both in Markdown."""
 
 
-def located(name: str) -> Path:
-    """Links are not followed, or a pull request could point a path at another project's baseline and rules."""
+def absolute(name: str) -> Path:
+    """Symlinks are not resolved, or a pull request could point a path at another project's baseline and rules."""
     return Path(os.path.normpath(Path(env["GATE_WORKING_DIRECTORY"], name).absolute()))
 
 
 def target_revision() -> str | None:
     if pull := event.get("pull_request"):
-        return f"refs/heads/{pull['base']['ref']}"  # base.sha stays behind when the branch moves
+        return f"refs/heads/{pull['base']['ref']}"  # base.sha is not updated when the branch moves.
     return event.get("merge_group", {}).get("base_sha")
 
 
@@ -53,7 +53,7 @@ def has_accepting_label() -> bool:
 
 
 def git(folder: Path, *arguments: str) -> str | None:
-    """Its output, or None if it failed."""
+    """Run git with the job's token. Returns its output, or None if it failed."""
     server = env["GITHUB_SERVER_URL"]
     login = base64.b64encode(f"x-access-token:{env['GATE_TOKEN']}".encode()).decode()
     header = f"http.{server}/.extraheader"
@@ -72,7 +72,7 @@ def fetch(*arguments: str) -> list[str]:
 
 
 def check_out(revision: str) -> None:
-    """Into a new repository: an archive drops export-ignore files, and the job's checkout may be sparse or a fork."""
+    """Use a new repository, since an archive drops export-ignore files and the job's may be sparse or a fork."""
     target.mkdir()
     checkout = ["-c", "core.autocrlf=false", "checkout", "-q", "FETCH_HEAD"]
     for command in (["init", "-q"], fetch("--depth=1", revision), checkout):
@@ -85,7 +85,7 @@ def check_out(revision: str) -> None:
 
 def merge_base() -> str | None:
     """Where the checkout left the target branch. Fetches the history that it lacks, and moves no branch or file."""
-    project = located(".")
+    project = absolute(".")
     if not (target.exists() and project.is_dir() and (head := git(project, "rev-parse", "HEAD"))):
         return None
     tip = git(target, "rev-parse", "HEAD")
@@ -99,12 +99,12 @@ def merge_base() -> str | None:
     return None
 
 
-def trusted(names: dict[str, str]) -> dict[str, Path]:
+def in_target_branch(names: dict[str, str]) -> dict[str, Path]:
     """These paths in the target branch, so that a pull request can change neither baseline, labels nor rules."""
-    paths, revision = {role: located(name) for role, name in names.items()}, target_revision()
+    paths, revision = {role: absolute(name) for role, name in names.items()}, target_revision()
     if not revision:
         return paths
-    workspace, project = Path.cwd(), located(".")
+    workspace, project = Path.cwd(), absolute(".")
     downwards = [folder for folder in (*reversed(project.parents), project) if folder.is_relative_to(workspace)]
     root = next((folder for folder in downwards if (folder / ".git").exists()), workspace)
     for path in paths.values():
@@ -120,12 +120,12 @@ def trusted(names: dict[str, str]) -> dict[str, Path]:
 
 
 def investigate() -> Investigation:
-    """Fills the artifact folder."""
+    """Run investigate.py in the target branch, and so fill the artifact folder."""
     if env["GATE_HEAD"] and not env["GATE_BASELINE"]:
         raise NoVerdict("`head` needs `baseline`", "Give both, or neither to have both runs made.")
     names = {"folder": ".", "baseline": env["GATE_BASELINE"], "golden": env["GATE_GOLDEN"]}
-    paths = trusted({role: name for role, name in names.items() if name})
-    runs = {"baseline": paths.get("baseline"), "head": located(env["GATE_HEAD"]) if env["GATE_HEAD"] else None}
+    paths = in_target_branch({role: name for role, name in names.items() if name})
+    runs = {"baseline": paths.get("baseline"), "head": absolute(env["GATE_HEAD"]) if env["GATE_HEAD"] else None}
     for name, run in runs.items():
         if with_text and run and run.is_file():
             shutil.copyfile(run, artifact / f"{name}{run.suffix}")
@@ -146,7 +146,7 @@ def investigate() -> Investigation:
             "home": None if runs["head"] else env["GATE_CACHE"],
         },
         "change": change,
-        "project": located("."),
+        "project": absolute("."),
         "with_text": with_text,
         "may_fix": is_from_this_repository(),
         "baseline_name": env["GATE_BASELINE"],
@@ -169,11 +169,11 @@ def investigate() -> Investigation:
     return msgspec.json.decode(outcome.read_bytes(), type=Investigation)
 
 
-def annotations(found: Investigation, accepted: bool) -> str:
+def annotations(investigation: Investigation, accepted: bool) -> str:
     """Workflow commands that mark each cause's line in the pull request."""
     commands = ""
-    for cause in found.causes:
-        for pointer in wording.pointers(cause, found):
+    for cause in investigation.causes:
+        for pointer in wording.pointers(cause, investigation):
             for hunk in pointer.hunks if pointer.label != "Or" else ():
                 blocks = hunk.status == "confirmed" and not accepted
                 level = "error" if blocks else "warning" if pointer.label == "Line" else "notice"
@@ -188,7 +188,7 @@ def escaped(value: str, separators: str = "") -> str:
 
 
 def local_commands() -> list[list[str]]:
-    commands = [["cd", env["GATE_WORKING_DIRECTORY"]]] if located(".") != Path.cwd() else []
+    commands = [["cd", env["GATE_WORKING_DIRECTORY"]]] if absolute(".") != Path.cwd() else []
     runs = {name: run for name in ("baseline", "head") if (run := env[f"GATE_{name.upper()}"])}
     if with_text:
         source = [env["GITHUB_RUN_ID"], "-R", env["GITHUB_REPOSITORY"], "-n", env["GATE_NAME"]]
@@ -205,10 +205,13 @@ def local_commands() -> list[list[str]]:
 def main() -> None:
     artifact.mkdir()
     try:
-        found = investigate()
-        verdict, cause = wording.verdict(found.gate).lower(), found.causes[0].kind if found.causes else ""
+        investigation = investigate()
+        verdict, cause = (
+            wording.verdict(investigation.gate).lower(),
+            investigation.causes[0].kind if investigation.causes else "",
+        )
         accepted = verdict == "fail" and has_accepting_label()
-        sys.stdout.buffer.write(annotations(found, accepted).encode(errors="replace"))
+        sys.stdout.buffer.write(annotations(investigation, accepted).encode(errors="replace"))
         report = (artifact / "report.md").read_text(encoding="utf-8")
     except NoVerdict as error:
         verdict, cause, accepted = "error", "", False

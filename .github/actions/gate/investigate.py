@@ -28,7 +28,7 @@ APP = ("setup", "run", "target", "python", "set")
 
 
 def run_merge_base(base: str, settings: Settings) -> Run:
-    """Made in a copy of the checkout, which has what earlier steps put there, such as a dotenv file."""
+    """Run the app at `base`, in a copy of the checkout that keeps what earlier steps wrote, such as a .env file."""
     if not settings.golden:
         raise SettingsError("A request that changes how the app is run needs `golden` in the target branch's config.")
     root = next(folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").exists())
@@ -58,13 +58,13 @@ def main(job: dict) -> None:
         change=change,
         replay=replay,
         report=[str(artifact / "fix.patch")] if change and replay and not hidden else [],
-        # Fixed here, or the pull request could bring its own labels and cached scores.
+        # These are made absolute before the folder changes, or the pull request could supply labels and scores.
         golden=settings.golden and str(Path(settings.golden).absolute()),
         home=str(Path(settings.home).absolute()),
     )
     baseline = None
     if job["baseline"]:
-        # Under its name in the checkout, so that the request's own edit of that file is no suspect.
+        # With its name in the checkout as the source, an edit of the baseline file is not listed as a suspect.
         baseline = structs.replace(sources.read(job["baseline"], settings), source=job["baseline_name"])
     if change or not job["head"]:
         os.chdir(job["project"])
@@ -80,17 +80,19 @@ def main(job: dict) -> None:
     if refusal:
         settings = structs.replace(settings, fix=False)
     session = Session(settings, explain=True, model=settings.model)
-    found = session.run(baseline, job["head"])
-    if refusal and not found.gate.passed:
-        found.gate.notices.append(f"`fix` was turned off: {refusal}.")
-    if found.apply:  # The reader downloads the patch, and applies it at the repository's root.
-        found.patch = f"{job['downloads']}/fix.patch"
-        found.apply = shlex.join(["git", "apply", *["--unidiff-zero"] * ("--unidiff-zero" in found.apply), found.patch])
-    trace = structs.replace(session.trace, result=found)
+    result = session.run(baseline, job["head"])
+    if refusal and not result.gate.passed:
+        result.gate.notices.append(f"`fix` was turned off: {refusal}.")
+    if result.apply:  # The reader downloads the patch, and applies it at the repository's root.
+        result.patch = f"{job['downloads']}/fix.patch"
+        result.apply = shlex.join(
+            ["git", "apply", *["--unidiff-zero"] * ("--unidiff-zero" in result.apply), result.patch]
+        )
+    trace = structs.replace(session.trace, result=result)
     write_reports(trace, [str(artifact / name) for name in ("report.md", "report.html", "junit.xml")], hidden)
     if job["with_text"]:
         trace.save(artifact / "trace.json")
-    Path(job["result"]).write_bytes(to_json(without_text(found) if hidden else found))
+    Path(job["result"]).write_bytes(to_json(without_text(result) if hidden else result))
 
 
 try:

@@ -69,14 +69,13 @@ def try_patch(patch: PathLike, baseline: Baseline = None, **options: Unpack[Opti
 
 
 def assert_no_regression(baseline: Baseline = None, head: Source | None = None, **options: Unpack[Options]) -> Gate:
-    """For tests: run the gate, and raise an AssertionError with the cause and the hurt questions if it fails."""
-    __tracebackhide__ = True  # pytest then points at the caller's line
+    """For tests: run the gate, and raise an AssertionError with the cause and the questions that got worse."""
+    __tracebackhide__ = True  # This makes pytest point at the caller's line.
     session = Session(structs.replace(resolve(options), mode="workflow", replay=False), explain=True)
-    found = session.run(baseline, head)
-    if not found.gate.passed:
-        title = wording.headline(found.gate, found.causes)
-        raise AssertionError(public(wording.failure(found.gate, wording.diagnosis(found), title=title)))
-    return found.gate
+    result = session.run(baseline, head)
+    if not result.gate.passed:
+        raise AssertionError(public(wording.plain_text(result)))
+    return result.gate
 
 
 @reporting()
@@ -90,11 +89,11 @@ def diff(
     settings = resolve(options)
     with signals_as_interrupts(), Checkout(settings, listed(baseline)) as checkout:
         comparison = gate.compare(*read_both(baseline, head, settings, checkout), settings)
-    found = gate.diff(comparison, metric)
-    stages = first_wrong(Case(comparison), found.hurt)
-    for moved in found.hurt:
-        moved.stage = stages.get(moved.id)
-    return found
+    changes = gate.diff(comparison, metric)
+    stages = first_wrong(Case(comparison), changes.hurt)
+    for question in changes.hurt:
+        question.stage = stages.get(question.id)
+    return changes
 
 
 def investigate(
@@ -107,7 +106,7 @@ def investigate(
     on_verdict: Callable[[Gate], object] | None = None,
     **options: Unpack[BaseOptions],
 ) -> Investigation:
-    """Run the gate and, if it fails, find out why. No agent is called, and no trace written, unless named here."""
+    """Run the gate and, if it fails, find out why. Agents need `model`, and a trace needs `trace`."""
     implied = {"model": model if isinstance(model, str) else None} | ({"mode": "supervisor"} if ask else {})
     settings = resolve({**options, **implied})
     if settings.mode == "supervisor" and not model:

@@ -28,16 +28,16 @@ if TYPE_CHECKING:
 
 
 class Checkout(ExitStack):
-    """The repository around the working folder, for one command. `files` are its runs and outputs."""
+    """Runs the user's app for one command. `files` are the command's runs and outputs, which no change includes."""
 
     def __init__(self, settings: Settings, files: Sequence[Source | None] = ()) -> None:
         super().__init__()
         self._settings = settings
         self._exercise: Exercise | None = None
-        self._made: list[tuple[Runner, Side]] = []  # How each run that was made here can be made again.
-        self._remarks: list[str] = []
-        self._turns = 0
-        self._edits: Edits = {}  # A patch that the head is tried with.
+        self._sides: list[tuple[Runner, Side]] = []  # How to repeat each run that was made here, baseline first.
+        self._notices: list[str] = []
+        self._redraws = 0
+        self._edits: Edits = {}  # The patch that `ragwhy try` applies to the head.
         self.makes_head = False
         names = (file.source if isinstance(file, Run) else file for file in files)
         self.leave_out = [Path(settings.home), *(Path(name) for name in names if name and os.path.isfile(name))]  # noqa: PTH113
@@ -58,7 +58,7 @@ class Checkout(ExitStack):
         return self.enter_context(Runner(self._settings, self.change, self.leave_out))
 
     def apply(self, patch: Path) -> None:
-        """From now on the head has this patch, in the copy alone."""
+        """Apply this patch to the head in every later run. The user's own files stay as they are."""
         from ragwhy.change.patch import applied
         from ragwhy.change.repository import GitFailed
 
@@ -79,45 +79,46 @@ class Checkout(ExitStack):
         return None
 
     def ask(self, questions: Sequence[Row], spec: str | None = None) -> Run:
-        """The run of the Python target that `spec` names in the working folder, or else of the settings' app."""
+        """Put the questions to `spec`, a module:callable in the working folder, or else to the configured app."""
         from ragwhy.targets.runner import Side
 
-        runner, side = (self._for_specs, Side(spec=spec)) if spec else (self.runner, Side(edits=self._edits))
+        runner, side = (self._spec_runner, Side(spec=spec)) if spec else (self.runner, Side(edits=self._edits))
         run = runner.resumed(questions, side)
-        # The head comes last, but it is made first when the baseline is a Python target.
-        self._made.insert(len(self._made) - bool(self._made and not self._made[-1][1].spec), (runner, side))
+        # The configured app is the head, which must stay last even if a baseline's callable is run after it.
+        head_was_run = bool(self._sides) and not self._sides[-1][1].spec
+        self._sides.insert(-1 if head_was_run else len(self._sides), (runner, side))
         return run
 
     @cached_property
-    def _for_specs(self) -> "Runner":
+    def _spec_runner(self) -> "Runner":
         from ragwhy.targets.runner import Runner
 
         return self.enter_context(Runner(structs.replace(self._settings, setup=None, sut_url=None)))
 
     def can_redraw(self) -> bool:
-        return self.makes_head and bool(self._made)
+        return self.makes_head and bool(self._sides)
 
     def redraw(self, questions: list[Row]) -> tuple[list[Row], list[Row]]:
-        """Fresh rows of the baseline, if it was made here, and of the head. The two take turns to go first."""
-        draws = {runner: runner.new_draw() for runner, _ in self._made}
+        """Fresh rows of the baseline, if it was made here, and of the head. They alternate in going first."""
+        draws = {runner: runner.new_draw() for runner, _ in self._sides}
         log.info(f"Asking {len(questions)} questions afresh, to rule out chance")
-        self._turns += 1
+        self._redraws += 1
         rows = {}
-        for place, (runner, side) in list(enumerate(self._made))[:: 1 if self._turns % 2 else -1]:
-            with suppress(TargetError):  # A side that cannot be run again clears nothing.
+        for index, (runner, side) in list(enumerate(self._sides))[:: 1 if self._redraws % 2 else -1]:
+            with suppress(TargetError):  # If either side cannot be run again, the first verdict stands.
                 run = runner.run(questions, structs.replace(side, draw=draws[runner]))
-                rows[place] = sources.judged([_labelled(run, questions)], self._settings)[0].rows
-        if len(rows) < len(self._made):
+                rows[index] = sources.judged([_labelled(run, questions)], self._settings)[0].rows
+        if len(rows) < len(self._sides):
             return [], []
         return rows[0] if len(rows) > 1 else [], rows[len(rows) - 1]
 
     def spent(self) -> Spending | None:
-        """What the app's models were asked, if any call passed through the recorder."""
-        runners = (vars(self)[name] for name in ("runner", "_for_specs") if name in vars(self))
+        """The count and cost of the app's calls to models, if any call passed through the recorder."""
+        runners = (vars(self)[name] for name in ("runner", "_spec_runner") if name in vars(self))
         return next(filter(None, (runner.spent() for runner in runners)), None)
 
     def notices(self, baseline: Run) -> list[str]:
-        return (deleted_documents(self.change, baseline) if self.change else []) + self._remarks
+        return (deleted_documents(self.change, baseline) if self.change else []) + self._notices
 
     def make_runs(self, baselines: list[Source]) -> tuple[list[Source], Run]:
         """The baselines and the head, for a command that names no head. With a change, a missing baseline is made."""
@@ -135,13 +136,13 @@ class Checkout(ExitStack):
             _check_has_two_sides(change, settings.change)
         else:  # A saved baseline may be newer than any recording, so the head must not come from one.
             self.runner.first_draw = self.runner.new_draw()
-        made, head = self._both_sides(change, questions, bool(baselines))
+        new_baselines, head = self._both_sides(change, questions, bool(baselines))
         if (recorder := self.runner.recorder) and (replaced := recorder.tape.replaced):
             models = ", ".join(f"{new} in place of {old}" for old, new in replaced.items())
-            self._remarks.append(f"The provider now answers with {models}, so the recorded replies were dropped.")
+            self._notices.append(f"The provider now answers with {models}, so the recorded replies were dropped.")
             self.runner.start_over()
-            made, head = self._both_sides(change, questions, bool(baselines))
-        return baselines or made, head
+            new_baselines, head = self._both_sides(change, questions, bool(baselines))
+        return baselines or new_baselines, head
 
     def _both_sides(self, change: "GitChange", questions: list[Row], head_only: bool) -> tuple[list[Source], Run]:
         from ragwhy.targets.exercise import Exercise
@@ -149,17 +150,16 @@ class Checkout(ExitStack):
         each = f"{len(questions)} questions" if questions else "its own questions"
         log.getChild("cost").info(f"Running the app on {each}{', before and after the change' * (not head_only)}")
         try:
-            self._made = []
+            self._sides = []
             head, self._exercise = self.ask(questions), Exercise(self.runner)
         except TargetError as error:
             config = config_path()
             hint = f" It ran in {Path.cwd()}, not beside {config}." if config and config.parent != Path.cwd() else ""
             raise TargetError(f"The head could not be run.{hint} {error}") from None
         if self._exercise.found_stale_index(questions):
-            head = self.runner.run(questions, self._made[-1][1])
-        return [] if head_only else [self._baseline(change, questions, head)], structs.replace(
-            head, source="the working tree" + ", patched" * bool(self._edits)
-        )
+            head = self.runner.run(questions, self._sides[-1][1])
+        baselines: list[Source] = [] if head_only else [self._baseline(change, questions, head)]
+        return baselines, structs.replace(head, source="the working tree" + ", patched" * bool(self._edits))
 
     def check_exercised(self, baseline: Run, head: Run) -> None:
         if self._exercise:
@@ -167,13 +167,13 @@ class Checkout(ExitStack):
 
     def _questions(self, baselines: list[Source]) -> list[Row]:
         settings = self._settings
-        guide = next((run for run in baselines[:1] if isinstance(run, Run) and run.rows), None)
-        asked = formats.load(settings.golden, settings.map, golden=True) if settings.golden else guide
-        if asked and not settings.golden and any(map(asks_masked, asked.rows)):
+        baseline = next((run for run in baselines[:1] if isinstance(run, Run) and run.rows), None)
+        golden = formats.load(settings.golden, settings.map, golden=True) if settings.golden else baseline
+        if golden and not settings.golden and any(map(asks_masked, golden.rows)):
             raise SettingsError("A saved question or input holds ***, so it cannot be asked again. Pass --golden FILE.")
-        if asked and settings.sample:
-            asked = sources.sample(asked, guide or asked, settings.sample)
-        return asked.rows if asked else []
+        if golden and settings.sample:
+            golden = sources.sample(golden, baseline or golden, settings.sample)
+        return golden.rows if golden else []
 
     def _baseline(self, change: "GitChange", questions: list[Row], head: Run) -> Run:
         from ragwhy.targets.runner import Side
@@ -181,30 +181,27 @@ class Checkout(ExitStack):
         name = f"the merge base {change.base[:10]}"
         log.info(f"Running the baseline, at {name}")
         runner, side = self.runner, Side(undone=frozenset(change.hunks))
-        self._made.insert(0, (runner, side))
+        self._sides.insert(0, (runner, side))
         before = runner.spent() or Spending()
         try:
             run = runner.resumed(questions, side, like=head)
             sources.require_an_answer(run)
         except TargetError as error:
             raise TargetError(f"No baseline could be made at {name}; pass one with --baseline. {error}") from None
-        self._remarks += _on_the_recording(runner, before, head)
+        self._notices += _recording_notices(runner, before, head)
         return structs.replace(run, source=name, commit=change.base)
 
 
-def _on_the_recording(runner: "Runner", before: Spending, head: Run) -> list[str]:
-    """What kept the recorder from pairing the two runs. `before` was spent when the baseline's run began."""
+def _recording_notices(runner: "Runner", before: Spending, head: Run) -> list[str]:
+    """Why the recorder could not give both runs the same replies. `before` is the spending until the baseline."""
     if runner.failed_calls:
         return [f"{runner.failed_calls} calls to a model failed in the baseline, which may have lowered the bar."]
     if runner.settings.no_record or runner.settings.gates_latency:
         return []
     if not (runner.replays or any(call.kind == "chat" for row in head.rows for call in row.calls)):
         return ["No call to a language model passed through the recorder, so the statistics stand alone."]
-    if (
-        (spent := runner.spent())
-        and spent.paid_calls > before.paid_calls
-        and spent.replayed_calls == before.replayed_calls
-    ):
+    spent = runner.spent() or before
+    if spent.paid_calls > before.paid_calls and spent.replayed_calls == before.replayed_calls:
         return [
             "No request of the baseline repeated one of the head's, so the statistics stand alone. Either the change "
             "alters them all, or the prompt holds something that is new each time, such as the time."
@@ -223,8 +220,8 @@ def _check_has_two_sides(change: "GitChange", revision: str | None) -> None:
 
     # A submodule has no hunks to undo, so both runs would use the head's.
     raw = fields(git(change.root, "diff-index", "--raw", "-z", "--ignore-submodules=untracked", change.base, "--"))
-    for about, path in zip(raw[::2], raw[1::2], strict=True):
-        if about.startswith(":160000"):
+    for modes, path in zip(raw[::2], raw[1::2], strict=True):
+        if modes.startswith(":160000"):
             raise CannotCompare(f"The submodule {path} has changed, so no baseline can be made. Pass --baseline.")
     if not change.hunks:
         raise CannotCompare(

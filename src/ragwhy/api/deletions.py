@@ -1,4 +1,4 @@
-"""Names the deleted documents on which golden questions depend. One such question is too few to fail the gate."""
+"""Names the deleted documents on which golden questions depend. They are often too few to fail the gate."""
 
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ _MOST_NAMED = 5
 
 
 def deleted_documents(change: "GitChange", baseline: Run) -> list[str]:
-    """A question depends on a file if its labels name it, or if its best passage stands in it."""
+    """A question depends on a file if its labels name it, or if the file contains its best passage."""
     texts = {hunk.file: squash(" ".join(hunk.removed)) for hunk in change.hunks if hunk.action == "deleted"}
     if not texts:
         return []

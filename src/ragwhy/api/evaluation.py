@@ -36,16 +36,16 @@ def evaluate(
         source, reading = sources.golden_set(settings.golden, settings), structs.replace(reading, golden=None)
     else:
         source = sources.read(source, settings)
-        sources.tell_unread(source, golden=live)
-    if source.columns and not source.columns_guessed:  # A guess has been told already.
-        sources.tell_columns(source)
+        sources.log_unread(source, golden=live)
+    if source.columns and not source.columns_guessed:  # Guessed columns were logged on reading.
+        sources.log_columns(source)
     with signals_as_interrupts(), Checkout(structs.replace(settings, change=None), [output]) as checkout:
         (run,) = sources.gather([source], reading, checkout.ask)
         if live:
-            made = checkout.ask(run.rows)
-            sources.require_an_answer(made)
-            made = _for_golden(made, run) if settings.run else made
-            return _score_and_save(structs.replace(made, label=label, commit=commit or _commit()), output, settings)
+            answered = checkout.ask(run.rows)
+            sources.require_an_answer(answered)
+            answered = _matched_to_golden(answered, run) if settings.run else answered
+            return _score_and_save(structs.replace(answered, label=label, commit=commit or _commit()), output, settings)
     if not any(row.answer or row.contexts or row.context_ids or row.scores or row.error for row in run.rows):
         raise InputError(
             f"{run.source} has no answers or passages. To collect them, pass --run, --target or --sut-url."
@@ -71,23 +71,23 @@ def _is_file(source: sources.Source, file: Path) -> bool:
     return file.is_file() and os.path.isfile(path) and file.samefile(path)  # noqa: PTH113
 
 
-def _for_golden(run: Run, golden: Run) -> Run:
+def _matched_to_golden(run: Run, golden: Run) -> Run:
     """The command's rows for the golden set's questions, under the golden set's labels."""
     if not run.rows:
         return run
     run = with_golden(run, golden)
     check_covers(run, golden)
-    asked, answered = pairing.keys([golden.rows, run.rows])
-    wanted = set(asked)
-    if missing := wanted.difference(answered):
+    golden_keys, run_keys = pairing.keys([golden.rows, run.rows])
+    wanted = set(golden_keys)
+    if missing := wanted.difference(run_keys):
         log.warning(f"{run.source} left out {len(missing)} of the {len(wanted)} questions.")
-    return structs.replace(run, rows=[row for row, key in zip(run.rows, answered, strict=True) if key in wanted])
+    return structs.replace(run, rows=[row for row, key in zip(run.rows, run_keys, strict=True) if key in wanted])
 
 
 def _score_and_save(run: Run, output: Path | None, settings: Settings) -> Run:
     (run,) = sources.judged([run], settings)
     run = _with_keyless_scores(run, settings)
-    for row in run.rows:  # fresh copies, bound for the history too
+    for row in run.rows:  # These rows are copies, and the history stores them too, so secrets are masked.
         row.inputs = row.inputs and public(row.inputs)
     if output:
         saved.save(run, output)
@@ -96,24 +96,22 @@ def _score_and_save(run: Run, output: Path | None, settings: Settings) -> Run:
 
 def _with_keyless_scores(run: Run, settings: Settings) -> Run:
     (scored,) = score([run.rows], settings.k)
-    places = {name: 8 if name == COST.name else 4 for name in scored.values}
+    decimals = {name: 8 if name == COST.name else 4 for name in scored.values}
     measured = {
-        name: values.round(places[name]) for name, values in scored.values.items() if not np.isnan(values).all()
+        name: values.round(decimals[name]) for name, values in scored.values.items() if not np.isnan(values).all()
     }
-    given = {name for row in run.rows for name in row.scores}
-    imported = (name for name in sorted(given) if name in scored.metrics and scored.metrics[name].imported)
+    present = {name for row in run.rows for name in row.scores}
+    imported = (name for name in sorted(present) if name in scored.metrics and scored.metrics[name].imported)
     for name in (name for name in imported if _never_judged(name, run.rows)):
         measured.pop(name, None)
         log.warning(f"{name} has no mean, since no answer got a score for it.")
-    ours = {name: values.tolist() for name, values in measured.items() if name not in given and name not in USAGE}
-    rows = [
-        structs.replace(
-            row, scores=row.scores | {name: found[i] for name, found in ours.items() if not isnan(found[i])}
-        )
-        for i, row in enumerate(run.rows)
-    ]
-    means = {name: round(float(np.nanmean(values)), places[name]) for name, values in measured.items()}
-    return structs.replace(run, rows=rows, means=means, evaluators=run.evaluators | dict.fromkeys(ours, KEYLESS))
+    computed = {name: values.tolist() for name, values in measured.items() if name not in present | set(USAGE)}
+    rows = []
+    for i, row in enumerate(run.rows):
+        scores = {name: values[i] for name, values in computed.items() if not isnan(values[i])}
+        rows.append(structs.replace(row, scores=row.scores | scores))
+    means = {name: round(float(np.nanmean(values)), decimals[name]) for name, values in measured.items()}
+    return structs.replace(run, rows=rows, means=means, evaluators=run.evaluators | dict.fromkeys(computed, KEYLESS))
 
 
 def _never_judged(name: str, rows: list[Row]) -> bool:

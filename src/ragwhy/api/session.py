@@ -44,7 +44,7 @@ def read_both(baseline: Baseline, head: Source | None, settings: Settings, check
     if head is None:
         baselines, head = checkout.make_runs(baselines)
     if not baselines:
-        head = head if sources.is_live(head) else sources.read(head, settings)  # a pipe can be read only once
+        head = head if sources.is_live(head) else sources.read(head, settings)  # A pipe can be read only once.
         baselines = [sources.tagged_baseline(head, settings)]
     *before, after = sources.gather([*baselines, head], settings, checkout.ask)
     return before, after
@@ -52,7 +52,7 @@ def read_both(baseline: Baseline, head: Source | None, settings: Settings, check
 
 def export(
     root: Step,
-    result: Gate | Investigation | dict[str, float] | None,
+    result: Investigation | dict[str, float] | None,
     settings: Settings,
     commit: str | None = None,
     comparison: Comparison | None = None,
@@ -67,9 +67,11 @@ def export(
 
 
 class Session:
+    """Runs the gate and, with `explain`, the investigation. Afterwards `trace` holds the record of both."""
+
     def __init__(self, settings: Settings, explain: bool, model: "Model | str | None" = None, ask: str | None = None):
         self.settings, self.explain, self.model, self.ask = settings, explain, model, ask
-        self.found: Investigation | None = None
+        self.result: Investigation | None = None
         self._comparison: Comparison | None = None
         self._git_change: GitChange | None = None
 
@@ -89,44 +91,46 @@ class Session:
         if patch:
             self._checkout.apply(patch)
         self._git_change = self._checkout.change
-        with_page = "html" in forms(settings.report).values()
         try:
             name = "investigate" if self.explain else "regress"
             with step(name, "command") as self._root, signals_as_interrupts(), self._checkout:
                 verdict = self._decide(baseline, head)
-                found = self.found = Investigation(gate=verdict, mode=settings.mode, question=self.ask)
+                self.result = Investigation(gate=verdict, mode=settings.mode, question=self.ask)
                 if on_verdict:
                     on_verdict(verdict)
                 if self.explain and (self.ask or not verdict.passed or verdict.inconclusive) and self._case:
-                    from ragwhy.investigator import graph
-
-                    if not self._git_change and (between := self._change_between_commits()):
-                        self._git_change = between
-                        if settings.run and "runner" not in vars(self._checkout):
-                            self._checkout.change = between
-                    context = graph.Context(self._case, self.model, settings, self._git_change)
-                    if settings.replay:
-                        from ragwhy.investigator.replay.experiments import Experiments
-
-                        context.experiments = Experiments(self._case, verdict, self._checkout.runner)
-                    found = graph.run(context, found, lambda latest: setattr(self, "found", latest))
-                self.found.gate.spent = self._checkout.spent()
+                    self._investigate(self._case, self.result)
+                self.result.gate.spent = self._checkout.spent()
                 self._write_patches()
         finally:
             if trace is not None:
                 self._save(Path(trace))
-            result = self.found if self.explain or not self.found else self.found.gate
-            export(self._root, result, settings, comparison=self._comparison)
-        found = self.found
-        write_reports(
-            self.trace if with_page else Trace(result=found, root=self._root), settings.report, settings.hide_text
+            export(self._root, self.result, settings, comparison=self._comparison)
+        # Only the page needs the details of each question, which are slow to gather.
+        reported = (
+            self.trace if "html" in forms(settings.report).values() else Trace(result=self.result, root=self._root)
         )
-        return found
+        write_reports(reported, settings.report, settings.hide_text)
+        return self.result
 
-    def _change_between_commits(self) -> "GitChange | None":
-        """The change between the runs' own commits, if this repository has both."""
-        assert self.found
-        before, after = self.found.gate.baselines[0].commit, self.found.gate.head.commit
+    def _investigate(self, case: "Case", result: Investigation) -> None:
+        from ragwhy.investigator import graph
+
+        if not self._git_change and (between := self._change_between_commits(result.gate)):
+            self._git_change = between
+            if self.settings.run and "runner" not in vars(self._checkout):  # A runner keeps the change it began with.
+                self._checkout.change = between
+        context = graph.Context(case, self.model, self.settings, self._git_change)
+        if self.settings.replay:
+            from ragwhy.investigator.replay.experiments import Experiments
+
+            context.experiments = Experiments(case, result.gate, self._checkout.runner)
+        # Keeping each intermediate result lets an interrupted command still save its trace.
+        self.result = graph.run(context, result, lambda latest: setattr(self, "result", latest))
+
+    def _change_between_commits(self, verdict: Gate) -> "GitChange | None":
+        """The change between the commits that the two runs record, if this repository has both."""
+        before, after = verdict.baselines[0].commit, verdict.head.commit
         if before and after and before != after:
             from ragwhy.change.git import read_change
 
@@ -135,29 +139,29 @@ class Session:
         return None
 
     def _write_patches(self) -> None:
-        assert self.found
+        assert self.result
         paths = [path for path, form in forms(self.settings.report).items() if form == PATCH]
-        if not self.found.gate.passed and (paths or self.found.replay):
+        if not self.result.gate.passed and (paths or self.result.replay):
             from ragwhy.api.fix import reversal, write_patch
 
-            self.found.fix = self.found.fix or reversal(self.found, self._git_change)
+            self.result.fix = self.result.fix or reversal(self.result, self._git_change)
             for path in paths:
-                write_patch(self.found, self._git_change, path, self.settings.replay)
+                write_patch(self.result, self._git_change, path, self.settings.replay)
 
     @cached_property
     def trace(self) -> Trace:
         from ragwhy.reports.questions import describe as details
 
-        rows = details(self._case, self.found) if self.found and not self._root.error and self._case else None
-        return Trace(result=self.found, root=self._root, details=rows)
+        rows = details(self._case, self.result) if self.result and not self._root.error and self._case else None
+        return Trace(result=self.result, root=self._root, details=rows)
 
     @cached_property
     def _case(self) -> "Case | None":
         from ragwhy.evidence.case import Case
 
-        if self._comparison is None or self.found is None:
+        if self._comparison is None or self.result is None:
             return None
-        verdict = self.found.gate
+        verdict = self.result.gate
         return Case(self._comparison, [*verdict.metrics, *(tag for tag in verdict.slices if tag.status == "fail")])
 
     def _outputs(self, runs: list[Source], trace: Path | None) -> list[Path]:
@@ -167,7 +171,7 @@ class Session:
         sources.protect(runs, outputs, settings)
         live = settings.replay or settings.run or settings.target or any(map(sources.is_live, runs))
         paid = self.model or live or settings.evaluator in ("judge", "ragas") or settings.judge_model
-        if trace and paid and trace.parent != FOLDER:  # otherwise a failed write only adds a notice
+        if trace and paid and trace.parent != FOLDER:  # Otherwise a failed write only adds a notice.
             check_writable(trace)
         return [path for _, path in outputs]
 
@@ -194,5 +198,5 @@ class Session:
         try:
             self.trace.save(path)
         except OSError as error:
-            if self.found:  # an unwritable trace must not lose the verdict
-                self.found.notices.append(f"The trace could not be written to {path}: {describe(error)}")
+            if self.result:  # An unwritable trace must not lose the verdict.
+                self.result.notices.append(f"The trace could not be written to {path}: {describe(error)}")

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 Source = PathLike | Run
 
-_columns_log = log.getChild("columns")  # A child logger is heard even when the job is short.
+_columns_log = log.getChild("columns")  # A child logger's messages are shown even if the command is short.
 _CALLABLE = re.compile(r"(?:[\w.]{2,}|.+\.py):[A-Za-z_][\w.]*")
 
 
@@ -45,24 +45,22 @@ def gather(sources: Sequence[Source], settings: Settings, ask: Callable[[list[Ro
     if golden:
         saved = {i: with_golden(run, golden) if run.rows else run for i, run in saved.items()}
     merge_tags([row for run in saved.values() for row in run.rows])
-    asked = golden or next(iter(saved.values()), None)
-    if asked is None:
+    questions = golden or next(iter(saved.values()), None)
+    if questions is None:
         raise SettingsError("Live pipelines need questions to answer: pass --golden FILE.")
     size = 0
     if settings.sample:
         # Sample the baseline's questions, so that later additions to the golden set do not change the sample.
-        guide = saved[0] if 0 in saved and saved[0].rows else asked
-        size = len(set().union(*pairing.keys([guide.rows, asked.rows])))
+        reference = saved[0] if 0 in saved and saved[0].rows else questions
+        size = len(set().union(*pairing.keys([reference.rows, questions.rows])))
         if size > settings.sample:
             log.warning(f"Using a sample of {settings.sample} of {size} questions.")
-        asked, saved = (
-            sample(asked, guide, settings.sample),
-            {i: sample(r, guide, settings.sample) for i, r in saved.items()},
-        )
+        questions = sample(questions, reference, settings.sample)
+        saved = {i: sample(run, reference, settings.sample) for i, run in saved.items()}
     if golden and len(sources) > 1 and not (settings.sample or settings.shared_only):
         for run in saved.values():
             check_covers(run, golden)
-    runs = judged([saved.get(i) or ask(asked.rows, str(source)) for i, source in enumerate(sources)], settings)
+    runs = judged([saved.get(i) or ask(questions.rows, str(source)) for i, source in enumerate(sources)], settings)
     return [structs.replace(run, sampled_from=size) for run in runs] if size else runs
 
 
@@ -88,6 +86,7 @@ def protect(sources: Sequence[Source], outputs: Sequence[tuple[str, Path]], sett
 
 
 def is_live(source: Source) -> bool:
+    """Whether the source is a module:callable to run, rather than a run that exists."""
     return isinstance(source, str) and bool(_CALLABLE.fullmatch(source)) and not Path(split_label(source)[0]).exists()
 
 
@@ -97,32 +96,32 @@ def read(source: Source, settings: Settings, passages: dict[str, str] | None = N
     stored = None if os.path.lexists(split_label(os.fspath(source))[0]) else _store(settings).find(os.fspath(source))
     run = stored or formats.load(source, settings.map, passages)
     if run.columns_guessed:
-        tell_columns(run)
+        log_columns(run)
     return run
 
 
 def golden_set(path: str, settings: Settings) -> Run:
     golden = formats.load(path, settings.map, golden=True)
     if golden.columns_guessed:
-        tell_columns(golden)
-    tell_unread(golden, golden=True)
+        log_columns(golden)
+    log_unread(golden, golden=True)
     return golden
 
 
-def tell_columns(run: Run) -> None:
+def log_columns(run: Run) -> None:
     _columns_log.info(f"{describe(run)} --map FIELD=COLUMN changes one.")
 
 
-def tell_unread(run: Run, golden: bool) -> None:
+def log_unread(run: Run, golden: bool) -> None:
     if run.unread:
         _columns_log.info(f"{run.source}: {unread_notice(run.unread, run.columns, golden)}")
 
 
 def tagged_baseline(head: Source, settings: Settings) -> Run:
     questions = settings.golden if is_live(head) else head
-    if questions is None or (found := _store(settings).baseline_for(read(questions, settings))) is None:
+    if questions is None or (baseline := _store(settings).baseline_for(read(questions, settings))) is None:
         raise SettingsError("No baseline is tagged for these questions. Pass --baseline, or run `ragwhy baseline RUN`.")
-    return found
+    return baseline
 
 
 def _store(settings: Settings) -> "Store":
@@ -132,9 +131,10 @@ def _store(settings: Settings) -> "Store":
 
 
 def _without_keyless_scores(run: Run) -> Run:
+    """These scores are computed afresh, since another version of ragwhy or other labels may have made them."""
     if KEYLESS not in run.evaluators.values():
         return run
-    others = {name: maker for name, maker in run.evaluators.items() if maker != KEYLESS}
+    others = {name: evaluator for name, evaluator in run.evaluators.items() if evaluator != KEYLESS}
     stale = run.evaluators.keys() - others.keys()
     rows = [
         structs.replace(row, scores={name: v for name, v in row.scores.items() if name not in stale})
@@ -143,12 +143,12 @@ def _without_keyless_scores(run: Run) -> Run:
     return structs.replace(run, rows=rows, evaluators=others, means={})
 
 
-def sample(run: Run, guide: Run, size: int) -> Run:
-    """The run's rows for `size` of the guide's questions, chosen by a hash of their text and id."""
+def sample(run: Run, reference: Run, size: int) -> Run:
+    """The run's rows for `size` of the reference's questions, chosen by a hash of their text and id."""
     if not run.rows:
         return run
-    guide_keys, keys = pairing.keys([guide.rows, run.rows])
-    order = sorted(zip(guide.rows, guide_keys, strict=True), key=lambda item: _sampling_key(item[0]))
+    reference_keys, keys = pairing.keys([reference.rows, run.rows])
+    order = sorted(zip(reference.rows, reference_keys, strict=True), key=lambda item: _sampling_key(item[0]))
     chosen = set(list(dict.fromkeys(key for _, key in order))[:size])
     return structs.replace(run, rows=[row for row, key in zip(run.rows, keys, strict=True) if key in chosen])
 

@@ -32,62 +32,62 @@ _VENV_PYTHON = ".venv/bin/python"
 _string = partial(json.dumps, ensure_ascii=False)  # The result is a string in TOML and in YAML too.
 
 
-class Started(NamedTuple):
+class Plan(NamedTuple):
     written: list[str]
     kept: list[str]
-    steps: list[str]  # what is left for the user to do
+    steps: list[str]  # What the user still has to do.
 
 
 def start(
     golden: str | None, target: str | None, run: str | None, setup: str | None, ci: str | None, source: str | None
-) -> Started:
+) -> Plan:
     here, existing, settings = Path.cwd(), config_path(), resolve({})
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
     ci = ci or ("gitlab" if (root / ".gitlab-ci.yml").exists() else "github")
     _check(target, run, setup, ci, source)
-    golden = _from(here, golden or settings.golden or next(filter(os.path.isfile, _GOLDEN_SETS), _GOLDEN_SETS[0]))
+    golden = _relative(here, golden or settings.golden or next(filter(os.path.isfile, _GOLDEN_SETS), _GOLDEN_SETS[0]))
     if not (here / golden).resolve().is_relative_to(root):
         raise SettingsError(f"{golden} is outside {root}, so the CI job could not read it. Move it there.")
     if setup or not settings.setup:
         setup, run = _with_install(here, setup, run or (None if target else settings.run))
     app = {"target": target, "run": run, "setup": setup}
     config = existing or here / "ragwhy.toml"  # A new file would hide a config in pyproject.toml or a folder above.
-    facts = app | {
+    values = app | {
         "golden": golden,
         "has_golden": Path(golden).is_file(),
-        "config": _from(here, config),
+        "config": _relative(here, config),
         "nearer_configs": _nearer_configs(here, config),
         "python": _python_version(here),
-        "folder": _from(root, here),
+        "folder": _relative(root, here),
         "tools": re.findall(r"\b(?:uv|npm)\b", f"{setup or settings.setup} {run or settings.run}"),
         "source": source or _installed_from() or UNKNOWN_SOURCE,
     }
     files = {config: "config.toml"} | {root / path: template for path, template in JOBS[ci].items()}
-    new = {path: _render(template, facts) for path, template in files.items() if not os.path.lexists(path)}
+    new = {path: _render(template, values) for path, template in files.items() if not os.path.lexists(path)}
     for path in new:
         check_writable(path)
     for path, text in new.items():
         write_atomically(path, text.encode())
 
-    jobs = " and ".join(_from(here, path) for path in new if path != config)
+    jobs = " and ".join(_relative(here, path) for path in new if path != config)
     has_app = target or run or settings.target or settings.run
     unsaved = "; ".join(f"{key} = {_string(v)}" for key, v in app.items() if v and v != getattr(settings, key))
     steps = {
-        f"Draft a golden set: ragwhy golden FOLDER --model MODEL -o {shlex.quote(golden)}": not facts["has_golden"],
-        f"Name your app in {facts['config']}, as target or run. The job starts it at two commits.": not has_app,
-        f"In {facts['config']}, set: {unsaved}": existing and unsaved,
-        f"Check that setup in {facts['config']} installs your app and builds any index that it keeps.": bool(new),
+        f"Draft a golden set: ragwhy golden FOLDER --model MODEL -o {shlex.quote(golden)}": not values["has_golden"],
+        f"Name your app in {values['config']}, as target or run. The job starts it at two commits.": not has_app,
+        f"In {values['config']}, set: {unsaved}": existing and unsaved,
+        f"Check that setup in {values['config']} installs your app and builds any index that it keeps.": bool(new),
         f"In {jobs}, replace {UNKNOWN_SOURCE} by the repository and commit that you take ragwhy from.": jobs
-        and facts["source"] == UNKNOWN_SOURCE,
+        and values["source"] == UNKNOWN_SOURCE,
         f"Pass your app's keys to {jobs}.": jobs,
         f"Add to .gitlab-ci.yml: include: [{{ local: {_GITLAB_JOBS} }}]": jobs and ci == "gitlab",
         "Add a nightly pipeline schedule for your main branch.": jobs and ci == "gitlab",
         "Merge these files into your main branch. The job gates each request after that.": bool(new),
     }
-    return Started(
-        [_from(here, path) for path in new],
-        [_from(here, path) for path in files if path not in new],
-        [step for step, is_due in steps.items() if is_due],
+    return Plan(
+        [_relative(here, path) for path in new],
+        [_relative(here, path) for path in files if path not in new],
+        [step for step, applies in steps.items() if applies],
     )
 
 
@@ -109,18 +109,18 @@ def _check(target: str | None, run: str | None, setup: str | None, ci: str, sour
             )
 
 
-def _from(folder: Path, path: Path | str) -> str:
+def _relative(folder: Path, path: Path | str) -> str:
     return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def _nearer_configs(here: Path, config: Path) -> list[str]:
-    """The files that would hide this config, if a request put settings into one."""
+    """The files that would hide this config, if a pull request put settings into one."""
     places = [folder / name for folder in (here, *here.parents) for name in ("ragwhy.toml", "pyproject.toml")]
-    return [_from(here, place) for place in places[: places.index(config)]]
+    return [_relative(here, place) for place in places[: places.index(config)]]
 
 
 def _with_install(folder: Path, setup: str | None, run: str | None) -> tuple[str | None, str | None]:
-    """The two commands, after putting a guess at how the app is installed in front of a setup that installs nothing."""
+    """The setup and run commands. If the setup installs nothing, a guessed install command is put before it."""
     if setup and _INSTALLS.search(setup):
         return setup, run
     python = _python_installer(folder)
@@ -144,7 +144,7 @@ def _python_installer(folder: Path) -> str | None:
 
 
 def _python_version(folder: Path) -> str:
-    """The app's own, since old pins seldom install on a new Python."""
+    """The version that the app uses, since old pinned packages seldom install on a new Python."""
     for name in (".python-version", ".venv/pyvenv.cfg", "venv/pyvenv.cfg"):
         with suppress(OSError):
             if version := re.search(r"(?m)^(?:version\w* = )?(3\.\d+)", (folder / name).read_text(encoding="utf-8")):
@@ -156,15 +156,15 @@ def _installed_from() -> str | None:
     """The repository and commit, which pip records for an install from git (PEP 610)."""
     with suppress(PackageNotFoundError, KeyError, ValueError):
         origin = json.loads(distribution("ragwhy").read_text("direct_url.json") or "{}")
-        if found := re.search(r"[/@]github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?$", origin["url"]):
-            return f"{found[1]}@{origin['vcs_info']['commit_id']}"
+        if repository := re.search(r"[/@]github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?$", origin["url"]):
+            return f"{repository[1]}@{origin['vcs_info']['commit_id']}"
     return None
 
 
-def _render(template: str, facts: dict[str, Any]) -> str:
+def _render(template: str, values: dict[str, Any]) -> str:
     templates = Environment(
         loader=PackageLoader("ragwhy.api"), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     templates.filters["string"] = _string
     templates.filters["shell"] = shlex.quote
-    return templates.get_template(f"{template}.jinja").render(facts)
+    return templates.get_template(f"{template}.jinja").render(values)

@@ -1,30 +1,57 @@
 """The command line: parse, call the API, print."""
 
 import gc
+import io
 import os
 import sys
 import traceback
 from contextlib import suppress
-
-from ragwhy.cli.streams import tolerant
-
-__all__ = ["main"]
+from typing import Any, TextIO
 
 
 def main() -> None:
-    # On stdout a closed pipe is harmless but a full disk is an error. No failure on stderr changes the exit code.
-    sys.stdout, sys.stderr = tolerant(sys.stdout, BrokenPipeError), tolerant(sys.stderr, OSError)
-    gc.set_threshold(200_000, 30)  # imports and rows make many objects and few cycles
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or NumPy's idle threads spin for a tenth of a second
+    # Piping into `head` must change neither the reports nor the exit code, and nor must any failure on stderr.
+    # A full disk on stdout remains an error, since the result is lost.
+    sys.stdout, sys.stderr = _tolerant(sys.stdout, BrokenPipeError), _tolerant(sys.stderr, OSError)
+    gc.set_threshold(200_000, 30)  # Imports and rows make many objects and few cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Otherwise NumPy's idle threads spin for 0.1 s.
     try:
         from ragwhy.cli.app import app
 
         app(prog_name="ragwhy")
     except KeyboardInterrupt:
         sys.exit(2)
-    except Exception:  # such as a broken dependency: Python would exit 1, which here means a regression
-        with suppress(OSError):  # the terminal may be gone
+    except Exception:  # On a broken dependency, for example, Python would exit 1, which here means a regression.
+        with suppress(OSError):  # The terminal may have closed.
             traceback.print_exc()
         sys.exit(2)
     finally:
-        gc.freeze()  # skips the garbage collection at exit
+        gc.freeze()  # This skips the garbage collection at exit.
+
+
+class _TolerantFile(io.FileIO):
+    """Discards output after a failed write. Otherwise Python's last flush would fail too, and change the exit code."""
+
+    def __init__(self, descriptor: int, harmless: type[OSError]) -> None:
+        super().__init__(descriptor, "w", closefd=False)
+        self._harmless, self._failed = harmless, False
+
+    def write(self, data: Any, /) -> int:
+        if not self._failed:
+            try:
+                return super().write(data)
+            except OSError as error:
+                self._failed = True
+                if not isinstance(error, self._harmless):
+                    raise
+        return memoryview(data).nbytes
+
+
+def _tolerant(stream: TextIO | None, harmless: type[OSError]) -> TextIO:
+    """A replacement for the stream that discards further output after a `harmless` error, instead of raising."""
+    if stream is None:  # It was closed before the program started, as `>&-` does.
+        return open(os.devnull, "w", encoding="utf-8")  # noqa: PTH123
+    if stream.isatty():
+        return stream
+    buffer = io.BufferedWriter(_TolerantFile(stream.fileno(), harmless))
+    return io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=True)

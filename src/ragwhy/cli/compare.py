@@ -1,27 +1,30 @@
-"""The commands that compare two runs."""
+"""The commands that compare two runs, and the one that reviews a saved comparison."""
 
 from pathlib import Path
 from typing import Annotated, Unpack
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from ragwhy import api
-from ragwhy.cli.options import Baseline, Head, Json, Verbose, with_settings
+from ragwhy.cli.options import Baseline, Head, Json, Verbose, switch, with_settings
 from ragwhy.cli.output import notify, print_json
+from ragwhy.core.files import check_distinct
 from ragwhy.core.progress import log, reporting
 from ragwhy.core.settings import BaseOptions, Options, resolve
 from ragwhy.gate import Gate
-from ragwhy.reports import terminal, wording
+from ragwhy.reports import steps, terminal, wording
 from ragwhy.reports.brief import summarise
+from ragwhy.reports.files import planned, write_reports
 from ragwhy.reports.screen import Screen
-from ragwhy.reports.trace import default_path
+from ragwhy.reports.trace import Trace, default_path
 
-# These describe one deployed pipeline, which cannot stand for both runs.
-_ONE_PIPELINE = ("sut_url", "sut_token", "sut_body", "sut_header")
-_OF_THE_SEARCH = ("replay", "fix", "max_replay_calls", "max_replay_runs")
+_GATE_GROUPS = ("Reading", "Rules", "Change", "Judging", "Live pipeline", "Reports")
+# These describe one deployed pipeline, which cannot produce both the baseline and the head.
+_URL_FLAGS = ("sut_url", "sut_token", "sut_body", "sut_header")
+_PROOF_FLAGS = ("replay", "fix", "max_replay_calls", "max_replay_runs")
 
 
-@with_settings("Reading", "Rules", "Change", "Judging", "Live pipeline", "Reports", "Telemetry", without=_ONE_PIPELINE)
+@with_settings(*_GATE_GROUPS, "Telemetry", without=_URL_FLAGS)
 def regress(
     head: Head = None,
     baseline: Baseline = None,
@@ -32,19 +35,10 @@ def regress(
     """Decide whether quality fell. Exits 0 on a pass, 1 on a regression, 2 if the runs cannot be compared."""
     with reporting(quiet_if_short=True):
         gate = api.regress(baseline, head, **options)
-    _finish(gate, json, verbose)
+    _show_and_exit(gate, json, verbose)
 
 
-@with_settings(
-    "Reading",
-    "Rules",
-    "Change",
-    "Judging",
-    "Replay",
-    "Live pipeline",
-    "Reports",
-    without=(*_ONE_PIPELINE, *_OF_THE_SEARCH),
-)
+@with_settings(*_GATE_GROUPS, "Replay", without=(*_URL_FLAGS, *_PROOF_FLAGS))
 def try_patch(
     patch: Annotated[Path, Option(metavar="FILE", help="A patch to the working tree, as `git diff` writes one.")],
     baseline: Baseline = None,
@@ -55,10 +49,10 @@ def try_patch(
     """Run the gate with a patch applied in a copy. Exits as regress does."""
     with reporting(quiet_if_short=True):
         gate = api.try_patch(patch, baseline, **options)
-    _finish(gate, json, verbose)
+    _show_and_exit(gate, json, verbose)
 
 
-def _finish(gate: Gate, json: bool, verbose: bool) -> None:
+def _show_and_exit(gate: Gate, json: bool, verbose: bool) -> None:
     if json:
         print_json(gate)
     else:
@@ -66,7 +60,7 @@ def _finish(gate: Gate, json: bool, verbose: bool) -> None:
     raise Exit(0 if gate.passed else 1)
 
 
-@with_settings("Reading", "Change", "Judging", "Live pipeline", without=_ONE_PIPELINE)
+@with_settings("Reading", "Change", "Judging", "Live pipeline", without=_URL_FLAGS)
 def diff(
     head: Head = None,
     baseline: Baseline = None,
@@ -77,24 +71,24 @@ def diff(
 ) -> None:
     """List the questions that got worse, and those that got better."""
     with reporting(quiet_if_short=True):
-        found = api.diff(baseline, head, metric=metric, **options)
-    found.hurt, found.helped = found.hurt[:limit], found.helped[:limit]
+        result = api.diff(baseline, head, metric=metric, **options)
+    result.hurt, result.helped = result.hurt[:limit], result.helped[:limit]
     if json:
-        print_json(found)
+        print_json(result)
     else:
-        terminal.show_diff(Screen(), found)
+        terminal.show_diff(Screen(), result)
 
 
-@with_settings("Reading", "Rules", "Agents", "Change", "Replay", "Judging", "Live pipeline", "Reports", "Telemetry")
+@with_settings(*_GATE_GROUPS, "Agents", "Replay", "Telemetry")
 def investigate(
     head: Head = None,
     baseline: Baseline = None,
     ask: Annotated[str | None, Option(metavar="TEXT", help="Your own question, for the supervisor.")] = None,
     trace: Annotated[Path | None, Option(metavar="FILE", help="Write the trace here, not under traces/.")] = None,
-    no_trace: Annotated[bool, Option("--no-trace", help="Write no trace.")] = False,
+    no_trace: Annotated[bool, switch("--no-trace", "Write no trace.")] = False,
     verbose: Verbose = False,
     json: Json = False,
-    brief: Annotated[bool, Option("--brief", help="Print only the verdict, causes and fix, as short JSON.")] = False,
+    brief: Annotated[bool, switch("--brief", "Print only the verdict, causes and fix, as short JSON.")] = False,
     model: str | None = None,
     **options: Unpack[BaseOptions],
 ) -> None:
@@ -106,17 +100,37 @@ def investigate(
     def on_verdict(gate: Gate) -> None:
         if slow:
             terminal.show_verdict(screen, gate)
-        else:  # the headline can wait a moment for the causes, which may correct it
+        else:  # The causes follow at once and may correct the headline, so it waits for them.
             log.info("Reading the evidence" if gate.passed else "FAIL: reading the evidence")
 
     with reporting(quiet_if_short=True):
-        found = api.investigate(baseline, head, settings.model, ask=ask, trace=path, on_verdict=on_verdict, **options)
-    if not slow or wording.headline(found.gate, found.causes) != wording.headline(found.gate):
-        terminal.show_verdict(screen, found.gate, found.causes)
+        result = api.investigate(baseline, head, settings.model, ask=ask, trace=path, on_verdict=on_verdict, **options)
+    if not slow or wording.headline(result.gate, result.causes) != wording.headline(result.gate):
+        terminal.show_verdict(screen, result.gate, result.causes)
     if json or brief:
-        print_json(summarise(found) if brief else found)
+        print_json(summarise(result) if brief else result)
     else:
-        terminal.show_investigation(screen, found, verbose)
+        terminal.show_investigation(screen, result, verbose)
     if path and path.exists():
         notify(f"Trace: {path}")
-    raise Exit(0 if found.gate.passed else 1)
+    raise Exit(0 if result.gate.passed else 1)
+
+
+@with_settings("Reports")
+def trace(
+    file: Annotated[Path, Argument(metavar="FILE")],
+    step: Annotated[int | None, Option(metavar="N", help="Open this step in full.")] = None,
+    json: Json = False,
+    report: list[str] | None = None,
+    hide_text: bool | None = None,
+) -> None:
+    """Review a saved investigation. FILE is a trace that investigate wrote."""
+    saved = Trace.load(file)
+    check_distinct(planned(report or []), [("the trace under review", file)])
+    write_reports(saved, report or [], bool(hide_text))
+    if json:
+        print_json(saved if step is None else steps.find_step(saved, step))
+    elif step is None:
+        steps.show_trace(Screen(), saved)
+    else:
+        steps.show_step(Screen(), saved, step)

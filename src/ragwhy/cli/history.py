@@ -1,6 +1,7 @@
-"""The commands that list stored runs, tag a baseline, and serve both to a browser."""
+"""The commands that record a run, list the stored runs, tag a baseline, and show them in a browser."""
 
 import os
+from pathlib import Path
 from typing import Annotated, Unpack
 
 from typer import Argument, Option
@@ -8,8 +9,9 @@ from typer import Argument, Option
 from ragwhy import api
 from ragwhy.cli.options import Json, with_settings
 from ragwhy.cli.output import notify, print_json
-from ragwhy.core.errors import SettingsError
-from ragwhy.core.settings import Options, resolve
+from ragwhy.core.errors import RagwhyError, SettingsError
+from ragwhy.core.files import check_writable
+from ragwhy.core.settings import BaseOptions, Options, resolve
 from ragwhy.core.text import clip
 from ragwhy.gate.results import FORMAT_VERSION
 from ragwhy.metrics.health import figure
@@ -20,6 +22,38 @@ _PREFERRED_METRICS = ("recall@5", "lexical_context_recall", "lexical_faithfulnes
 _SERVER_MODULES = ("starlette", "uvicorn", "python_multipart")
 
 
+@with_settings("Reading", "Change", "Judging", "Live pipeline", "Telemetry", without=["shared_only", "change"])
+def evaluate(
+    source: Annotated[str, Argument(metavar="SOURCE")],
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the run here, as JSON.")] = None,
+    label: Annotated[str | None, Option(metavar="TEXT", help="A name for the run.")] = None,
+    commit: Annotated[str | None, Option(metavar="SHA", help="The commit to record, if not the checkout's.")] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="Stands for --judge-model.")] = None,
+    json: Json = False,
+    **options: Unpack[BaseOptions],
+) -> None:
+    """Get answers, score them, and save the run. SOURCE is a golden set to ask, or a file that has answers."""
+    store = Store(resolve({}).home)
+    if not output:  # The run will be stored only in the history, so check that before paying for answers.
+        check_writable(store.path)
+        store.entry("")  # Reading raises if the database is damaged or of a newer format.
+    run = api.evaluate(source, output, label=label, commit=commit, model=model, **options)
+    if json:
+        summary = {name: getattr(run, name) for name in ("label", "commit", "settings", "evaluators", "means")}
+        print_json({"format_version": FORMAT_VERSION, "rows": len(run.rows), **summary})
+    else:
+        rows = (([name, figure(name, mean), run.evaluators.get(name, "")], "") for name, mean in run.means.items())
+        Screen().table([f"{len(run.rows)} rows", "mean", ""], rows)
+    if output:
+        notify(f"Saved: {output}")
+    try:
+        notify(f"Recorded as run {store.add(run)}")
+    except (RagwhyError, OSError) as error:
+        if not output:
+            raise
+        notify(f"Not recorded in the history: {error}", "yellow")
+
+
 def runs(
     json: Json = False,
     remove: Annotated[str | None, Option(metavar="RUN", help="First remove the run with this id or label.")] = None,
@@ -27,8 +61,8 @@ def runs(
     """List the stored runs, newest first."""
     store = Store(resolve({}).home)
     if remove is not None:
-        gone = store.remove(remove)
-        notify(f"Removed {gone.title}{', the baseline' if gone.is_baseline else ''}.")
+        removed = store.remove(remove)
+        notify(f"Removed {removed.title}{', the baseline' if removed.is_baseline else ''}.")
     entries = store.entries()
     if json:
         print_json({"format_version": FORMAT_VERSION, "runs": entries})

@@ -10,6 +10,12 @@ from typer import Option
 
 from ragwhy.core.settings import Flag, Settings
 
+
+def switch(name: str, text: str, **extra: Any) -> Any:
+    """A flag without a value. Its metavar is empty because the help would show <bool>, as if it took one."""
+    return Option(name, help=text, metavar="", **extra)
+
+
 Command = Callable[..., None]
 Head = Annotated[
     str | None,
@@ -24,16 +30,16 @@ Baseline = Annotated[
         metavar="RUN", help="The run to compare with, if not the tagged one or the one that --change makes. Repeatable."
     ),
 ]
-Verbose = Annotated[bool, Option("--verbose", help="Show every metric and tag, and more questions.")]
-Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+Verbose = Annotated[bool, switch("--verbose", "Show every metric and tag, and more questions.")]
+Json = Annotated[bool, switch("--json", "Print only JSON on standard output.")]
 
 
 def _flag_type(hint: Any) -> Any:
-    """What the command line parses. Ranges, choices and NAME=VALUE pairs are checked later, as for the config."""
+    """The type for Typer to parse. Ranges, choices and NAME=VALUE pairs are checked later, as for the config."""
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Annotated, Union, UnionType):
         return _flag_type(arguments[0])
-    if origin in (list, dict):  # a table is given as NAME=VALUE strings
+    if origin in (list, dict):  # A dictionary is given as NAME=VALUE strings.
         return GenericAlias(list, _flag_type(arguments[0]))
     return str if origin is Literal else hint
 
@@ -43,7 +49,9 @@ def _flags() -> Iterator[tuple[str, Parameter]]:
         for group, text, metavar in (note for note in get_args(field.type) if isinstance(note, Flag)):
             if field.default and type(field.default) in (int, float):
                 text = f"{text.removesuffix('.')} ({field.default:,.12g})."
-            option = Option(f"--{field.name.replace('_', '-')}", help=text, metavar=metavar, rich_help_panel=group)
+            option = Option(
+                f"--{field.name.replace('_', '-')}", help=text, metavar=metavar or "", rich_help_panel=group
+            )
             hint = Annotated[_flag_type(field.type), option]  # type: ignore[valid-type]
             yield group, Parameter(field.name, Parameter.KEYWORD_ONLY, default=None, annotation=hint)
 
@@ -56,9 +64,10 @@ def with_settings(*groups: str, without: Collection[str] = ()) -> Callable[[Comm
     shared = {flag.name: flag for group, flag in _FLAGS if group in groups and flag.name not in without}
 
     def extend(command: Command) -> Command:
-        own = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD and p.name not in shared]
-        command.__signature__ = Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-        command.__annotations__ = {}  # Typer would prefer these to the signature's
+        declared = signature(command).parameters.values()
+        specific = [p for p in declared if p.kind != p.VAR_KEYWORD and p.name not in shared]
+        command.__signature__ = Signature([*specific, *shared.values()])  # type: ignore[attr-defined]
+        command.__annotations__ = {}  # Typer would prefer these to the signature's.
         return command
 
     return extend

@@ -3,17 +3,13 @@
 import logging
 import sys
 
-import msgspec
-
-from ragwhy.core.files import to_json
 from ragwhy.core.secrets import public
+from ragwhy.reports.brief import printed_json
 from ragwhy.reports.screen import Screen
 
 
 def print_json(result: object) -> None:
-    # The escape keeps CI runners from reading a command out of a string.
-    encoded = msgspec.json.format(to_json(public(result))).replace(b"##", b"#\\u0023")
-    sys.stdout.buffer.write(encoded + b"\n")
+    sys.stdout.buffer.write(printed_json(public(result)))
     sys.stdout.flush()
 
 

@@ -52,10 +52,10 @@ def init(
     """Write a commented config, and CI jobs for each request and each night. No file is overwritten."""
     from ragwhy.api.starter import start
 
-    started = start(golden, target, run, setup, ci, source)
-    for path in started.written:
+    plan = start(golden, target, run, setup, ci, source)
+    for path in plan.written:
         notify(f"Wrote {path}", "")
-    for path in started.kept:
+    for path in plan.kept:
         notify(f"Kept {path}, which exists", "yellow")
-    for number, step in enumerate(started.steps, 1):
+    for number, step in enumerate(plan.steps, 1):
         notify(f"{number}. {step}", "")

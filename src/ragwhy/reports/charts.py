@@ -1,11 +1,10 @@
-"""One chart for each cause."""
+"""Chooses the chart that the HTML page shows beside a cause."""
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from math import ceil
 
-from ragwhy.evidence import Cause, Kind
+from ragwhy.evidence import Cause
 from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.finding import BARS
 from ragwhy.evidence.results import Chart
@@ -13,47 +12,34 @@ from ragwhy.metrics.health import figure
 
 
 def chart_for(case: Case, cause: Cause) -> Chart:
-    chart = cause.chart or _signature(case, cause.kind)
-    return chart if chart and chart.bars else _scores(case, cause)
-
-
-def _signature(case: Case, kind: Kind) -> Chart | None:
-    """How the lists changed shape. Like the evidence, it counts a repeated question once."""
+    """The cause's own chart, or one that suits its kind, or else the mean scores that fell."""
+    # A question that was asked several times counts once, as it does in the evidence.
     pairs = list({pair.question: pair for pair in sorted(case.working, key=lambda pair: pair.retrieval_loss)}.values())
-    if kind == "fewer_results":
-        sizes = [len(pair.old) for pair in pairs], [len(pair.new) for pair in pairs]
-        return _histogram("Questions, by how many passages came back", *sizes)
-    return _ranks(case, pairs) if kind in ("ranking", "matching") else None
+    chart = cause.chart
+    if not chart and cause.kind == "fewer_results":
+        chart = _list_lengths(pairs)
+    if not chart and cause.kind in ("ranking", "matching"):
+        chart = _ranks(case, pairs)
+    return chart if chart and chart.bars else _scores(case, cause)
 
 
 def _scores(case: Case, cause: Cause) -> Chart:
     fallen = [change for change in case.fallen if change.tag is None] or case.fallen
     fallen = [change for change in fallen if change.stage == cause.stage] or fallen
     worst = sorted(fallen, key=lambda change: -change.drop)[:BARS]
-    return Chart(
-        "Mean scores that fell", [(m.name, _rounded(m.name, m.baseline), _rounded(m.name, m.head)) for m in worst]
-    )
+    bars = [(m.name, float(figure(m.name, m.baseline)), float(figure(m.name, m.head))) for m in worst]
+    return Chart("Mean scores that fell", bars)
 
 
-def _rounded(name: str, value: float) -> float:
-    return float(figure(name, value))
-
-
-def _histogram(title: str, before: Sequence[int], after: Sequence[int]) -> Chart:
-    values = sorted([*before, *after])
-    if not values:
-        return Chart(title, [])
-    if len(distinct := sorted(set(values))) <= BARS:
-        edges, labels = distinct, [f"{value:,}" for value in distinct]
-    else:
-        # Round widths, and an open last bin so that one outlier cannot flatten the rest.
-        low, high = values[0], values[len(values) * 98 // 100]
-        widths = (digit * 10**power for power in range(len(str(high)) + 1) for digit in (1, 2, 5))
-        width = next(width for width in widths if high // width - low // width <= BARS)
-        edges = list(range(low // width * width, high + 1, width))
-        labels = [f"{a:,}" if width == 1 else f"{a:,}–{b - 1:,}" for a, b in pairwise(edges)] + [f"{edges[-1]:,}+"]
-    old, new = (Counter(bisect_right(edges, value) - 1 for value in side) for side in (before, after))
-    return Chart(title, [(label, old[i], new[i]) for i, label in enumerate(labels)])
+def _list_lengths(pairs: list[Pair]) -> Chart:
+    old, new = Counter(len(pair.old) for pair in pairs), Counter(len(pair.new) for pair in pairs)
+    lengths = sorted(old | new)
+    step = ceil(len(lengths) / BARS) or 1  # Neighbouring lengths share a bar if there are too many.
+    chart = Chart("Questions, by how many passages came back", [])
+    for group in (lengths[i : i + step] for i in range(0, len(lengths), step)):
+        label = f"{group[0]}–{group[-1]}" if group[1:] else str(group[0])
+        chart.bars.append((label, sum(old[n] for n in group), sum(new[n] for n in group)))
+    return chart
 
 
 def _ranks(case: Case, pairs: list[Pair]) -> Chart:

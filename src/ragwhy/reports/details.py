@@ -1,4 +1,4 @@
-"""What a page shows beyond the result: the questions themselves, and a chart for each cause."""
+"""The part of a trace that only the HTML page uses: the questions, their passages, and a chart for each cause."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ from ragwhy.evidence import Kind
 from ragwhy.evidence.results import Chart
 from ragwhy.metrics import Stage
 
-QUESTIONS = 10_000  # the most that a page lists
+QUESTIONS = 10_000  # The most that a page lists.
 
 
 class Field(Struct, omit_defaults=True):
@@ -35,32 +35,33 @@ class Question(Struct, omit_defaults=True):
     tags: list[str] = []
     outcome: Literal["hurt", "helped", "same"] = "same"
     stage: Stage | None = None
-    gain: float = 0.0  # the mean over the metrics that decided the gate
+    gain: float = 0.0  # The mean change of the metrics that decided the gate.
     changes: dict[str, tuple[float, float]] = {}
     reference: str | None = None
     answers: tuple[str | None, str | None] = (None, None)
     errors: tuple[str | None, str | None] = (None, None)
-    old: list[int] | None = []  # indexes into the table of passages; empty where nothing changed, None if not recorded
+    # These index `Details.passages`. They are empty if nothing changed, and None if the run recorded no passages.
+    old: list[int] | None = []
     new: list[int] | None = []
-    ranks: tuple[list[int], list[int]] | None = None  # of `old` and `new`, where passages are left out
-    twins: dict[int, int] = {}  # a head passage -> the baseline passage that it is a version of
+    ranks: tuple[list[int], list[int]] | None = None  # The ranks of `old` and `new`, if some passages are omitted.
+    twins: dict[int, int] = {}  # Maps a head passage to the baseline passage that it is a version of.
     reasons: dict[str, tuple[str, str]] = {}
     calls: list[ShownCall] = []
     call_count: int = 0  # This includes the calls that are left out.
-    inputs: str = ""  # in a few words, to tell rows with one question apart
-    fields: list[Field] = []  # the inputs in full, and the expected documents
+    inputs: str = ""  # A short summary, which tells apart rows that have the same question.
+    fields: list[Field] = []  # The inputs in full, and the expected documents.
 
 
 class Scores(Struct):
     """One metric, in the order of the questions."""
 
-    sign: int  # 1 where higher is better
-    values: list[tuple[float, float] | None]  # baseline, head
+    sign: int  # It is 1 if higher is better, and otherwise -1.
+    values: list[tuple[float, float] | None]  # Each is the baseline's score and the head's.
 
 
 class Details(Struct):
     questions: list[Question] = []
-    passages: list[tuple[str, str]] = []  # name, text
+    passages: list[tuple[str, str]] = []  # Each is a name and a text.
     charts: dict[Kind, Chart] = {}
     left_out: list[str] = []
     scores: dict[str, Scores] = {}

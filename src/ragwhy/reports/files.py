@@ -1,4 +1,4 @@
-"""Writes a report in the form that its file's extension names."""
+"""Writes a report in the format that its file's extension names."""
 
 from collections.abc import Iterable
 from importlib import import_module
@@ -11,12 +11,13 @@ from ragwhy.core.tracing import Step
 from ragwhy.reports.trace import Trace
 from ragwhy.reports.withhold import without_text
 
-PATCH = "patch"  # made from the checkout, since a trace holds only masked excerpts
+PATCH = "patch"  # The API writes this one from the checkout, since a trace holds only masked excerpts.
 _FORMS = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html", ".xml": "junit"}
 _FORMS |= {".patch": PATCH, ".diff": PATCH}
 
 
 def forms(paths: Iterable[str]) -> dict[Path, str]:
+    """Each path, with the name of its format."""
     if unknown := [path for path in paths if Path(path).suffix.lower() not in _FORMS]:
         raise SettingsError(f"--report {unknown[0]}: the name must end in .md, .html, .xml or .patch.")
     return {Path(path): _FORMS[Path(path).suffix.lower()] for path in paths}
@@ -24,9 +25,9 @@ def forms(paths: Iterable[str]) -> dict[Path, str]:
 
 def planned(paths: Iterable[str]) -> list[tuple[str, Path]]:
     """Each report's path, with its name for error messages. Raises if one cannot be written."""
-    for path in (found := forms(paths)):
+    for path in forms(paths):
         check_writable(path)
-    return [("a report", path) for path in found]
+    return [("a report", path) for path in forms(paths)]
 
 
 def write_reports(trace: Trace, paths: list[str], hide_text: bool) -> None:
@@ -40,5 +41,5 @@ def write_reports(trace: Trace, paths: list[str], hide_text: bool) -> None:
     for path, form in forms(paths).items():
         if form == PATCH:
             continue
-        view = import_module(f"ragwhy.reports.{form}")  # only the page needs Jinja
+        view = import_module(f"ragwhy.reports.{form}")  # Importing late spares the other formats from Jinja.
         write_atomically(path, view.render(trace if form == "html" else trace.result).encode(errors="replace"))

@@ -7,24 +7,11 @@ from ragwhy.reports import wording
 from ragwhy.reports.screen import escape_ci_commands, printable
 
 
-def render(found: Investigation) -> str:
-    gate = found.gate
+def render(result: Investigation) -> str:
+    gate = result.gate
     suite = Element("testsuite", name="ragwhy")
-    causes = []
-    for cause in found.causes:
-        causes.append(f"Cause ({wording.cause_label(cause)}): {cause.summary}.")
-        for pointer in wording.pointers(cause, found):
-            causes += pointer.as_text()
-        causes.append(" ".join([*cause.evidence, f"Try: {cause.fix}"]))
-    title = wording.headline(gate, found.causes)
-    headline = found.causes[0].summary if found.causes else title
-    _case(
-        suite,
-        "ragwhy",
-        "gate",
-        None if gate.passed else headline,
-        "\n".join([*causes, wording.failure(gate, title=title)]),
-    )
+    message = result.causes[0].summary if result.causes else wording.headline(gate)
+    _case(suite, "ragwhy", "gate", None if gate.passed else message, wording.plain_text(result))
     for change in (*gate.metrics, *(change for change in gate.slices if change.status == "fail")):
         if change.gated or change.status == "fail":
             name = change.name if change.tag is None else f"{change.name} [{change.tag}]"

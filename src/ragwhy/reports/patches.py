@@ -53,7 +53,7 @@ def suggestion(diff: str, proposed: str) -> Suggestion | None:
     if not (old and changed):
         return None
     before, after = changed[0], len(hunk.lines) - 1 - changed[-1]
-    if before + after == len(old):  # A suggestion must replace a line, so an insertion takes in its neighbour.
+    if before + after == len(old):  # A suggestion must replace a line, so an insertion includes one next to it.
         before, after = (before - 1, after) if before else (before, after - 1)
     replaced = range(before, len(old) - after)
     places = [start for shown in hunks(proposed) for start in _places(old, replaced, shown)]
@@ -63,7 +63,7 @@ def suggestion(diff: str, proposed: str) -> Suggestion | None:
 
 
 def _places(old: list[str], replaced: range, shown: Hunk) -> Iterator[int]:
-    """Each line at which the hunk holds all the replaced lines, and any of their context that it shows agrees."""
+    """The line numbers at which `shown` contains the replaced lines, and agrees with the context around them."""
     lines = shown.side("+ ")
     for first in range(len(lines) - len(replaced) + 1):
         aligned = enumerate(old, first - replaced.start)

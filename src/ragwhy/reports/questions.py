@@ -20,23 +20,23 @@ from ragwhy.reports.excerpts import around_differences, cut
 
 MAX_PASSAGES = 20
 TEXT_CHARACTERS, PASSAGE_CHARACTERS, NAME_CHARACTERS = 2_000, 600, 200
-TOTAL_CHARACTERS = 4_000_000  # of all passages together; later passages keep only a name
+TOTAL_CHARACTERS = 4_000_000  # This is for all passages together. Later passages show only a name.
 MAX_CALLS, MAX_PARAMETERS, PROMPT_CHARACTERS = 20, 20, 4_000
 CALLS_BYTES = 2_000_000  # This is for all calls together. Later questions show none.
 
-Passage = tuple[str, str]  # its id in one row, or ""; and its text, as `Pair` has it
+Passage = tuple[str, str]  # A passage's id in its row, or "" if it has none, and its text.
 _cut = partial(cut, width=TEXT_CHARACTERS)
 
 
-def describe(case: Case, found: Investigation) -> Details:
+def describe(case: Case, result: Investigation) -> Details:
     comparison = case.comparison
-    decisive = decisive_metrics(found.gate.metrics, found.gate.slices)
+    decisive = decisive_metrics(result.gate.metrics, result.gate.slices)
     # The gate says which questions got worse, so that the filter counts what the headline counts.
     places = {row.id or row.question: i for i, row in enumerate(comparison.questions)}
-    hurt = {places[moved.id]: moved for moved in found.gate.hurt if moved.id in places}
+    hurt = {places[change.id]: change for change in result.gate.hurt if change.id in places}
     helped = changed_questions(comparison, decisive, 1)
-    stages = {moved.id: moved.stage for moved in hurt.values()}
-    stages |= first_wrong(case, [moved for moved in hurt.values() if not moved.stage])
+    stages = {change.id: change.stage for change in hurt.values()}
+    stages |= first_wrong(case, [change for change in hurt.values() if not change.stage])
     by_harm = sorted(case.pairs, key=lambda pair: (bool(pair.after.error), pair.retrieval_loss + pair.answer_loss))
     worst = {pair.question: pair for pair in by_harm}
     order = list(dict.fromkeys([*hurt, *helped, *sorted(worst)]))
@@ -51,7 +51,7 @@ def describe(case: Case, found: Investigation) -> Details:
         calls.add(question, worst[i])
         questions.append(question)
 
-    charts = {cause.kind: chart for cause in (*found.causes, *found.leads) if (chart := chart_for(case, cause)).bars}
+    charts = {cause.kind: chart for cause in (*result.causes, *result.leads) if (chart := chart_for(case, cause)).bars}
     left_out = [
         f"A question that changed shows its first {MAX_PASSAGES} passages, and as many that were lost, gained or "
         f"edited. Passages are cut at {PASSAGE_CHARACTERS} characters and other texts at {TEXT_CHARACTERS:,}, first "
@@ -80,18 +80,18 @@ def _scores(comparison: Comparison, order: list[int]) -> dict[str, Scores]:
 
 
 class _Passages(dict[tuple[str, str, str, int], int]):
-    """An id, both runs' texts and the run -> a place in `rows`, where a passage stands once, however often it came."""
+    """Maps (id, baseline text, head text, side) to an index into `rows`, so that a page holds each passage once."""
 
     def __init__(self, case: Case) -> None:
-        self.has_text, self.room, self.unquoted = case.has_text, TOTAL_CHARACTERS, 0
+        self.has_text, self.budget, self.unquoted = case.has_text, TOTAL_CHARACTERS, 0
         self.rows: list[tuple[str, str]] = []
 
     def __missing__(self, key: tuple[str, str, str, int]) -> int:
         name, old, new, side = key
         text = ""
-        if self.has_text and self.room > 0:
+        if self.has_text and self.budget > 0:
             text = around_differences(old, new, PASSAGE_CHARACTERS, TEXT_CHARACTERS)[side]
-            self.room -= len(text)
+            self.budget -= len(text)
         elif self.has_text:
             self.unquoted += 1
             text = "" if name else clip((old, new)[side], 50)
@@ -100,21 +100,21 @@ class _Passages(dict[tuple[str, str, str, int], int]):
 
 
 class _Calls:
-    """Gives the questions their calls, while there is room."""
+    """Adds each question's calls to it, until the page's budget for calls is used up."""
 
     def __init__(self) -> None:
-        self.room, self.left_out = CALLS_BYTES, 0
+        self.budget, self.left_out = CALLS_BYTES, 0
 
     def add(self, question: Question, pair: Pair) -> None:
         aligned = align(pair.before, pair.after)
         if not aligned.pairs or (aligned.first is None and question.outcome == "same"):
             return
-        if self.room <= 0:
+        if self.budget <= 0:
             self.left_out += 1
             return
         question.call_count = len(aligned.pairs)
         question.calls = [_call(n, each, n - 1 == aligned.first) for n, each in aligned.around_first(MAX_CALLS)]
-        self.room -= len(to_json(question.calls))
+        self.budget -= len(to_json(question.calls))
 
 
 def _call(number: int, pair: CallPair, first: bool) -> ShownCall:
@@ -135,12 +135,14 @@ def _call(number: int, pair: CallPair, first: bool) -> ShownCall:
 
 def _fields(call: Call, changed: list[str]) -> dict[str, str]:
     """Each field as text. A parameter that changed is a field of its own."""
-    given = {PARAMETER + name: to_json(value, "sorted").decode() for name, value in sorted(call.parameters.items())}
-    others = (f"{name.removeprefix(PARAMETER)} {value}" for name, value in given.items() if name not in changed)
+    parameters = {
+        PARAMETER + name: to_json(value, "sorted").decode() for name, value in sorted(call.parameters.items())
+    }
+    others = (f"{name.removeprefix(PARAMETER)} {value}" for name, value in parameters.items() if name not in changed)
     counts = (("in", call.input_tokens), ("out", call.output_tokens))
     return {
         "model": call.model,
-        **{name: given.get(name, "") for name in changed},
+        **{name: parameters.get(name, "") for name in changed},
         "parameters": ", ".join(others),
         "instructions": call.instructions,
         "prompt": call.prompt,
@@ -159,12 +161,12 @@ def _compared(name: str, old: str, new: str, differs: bool, width: int = PASSAGE
 
 
 def _originals(case: Case, pair: Pair, old: list[Passage], new: list[Passage]) -> dict[Passage, Passage]:
-    """A head passage -> the passage of the baseline's list that it is, under another id or in another version."""
+    """Maps each head passage that was renamed or edited to its original in the baseline's list."""
     kept = set(old).intersection(new)
-    gone = [passage for passage in old[::-1] if passage not in kept]
-    by_text = {passage[1]: passage for passage in (*old, *gone)}
-    # Twins are sought in a sample of the lists. Elsewhere, two passages that open alike at length are versions too.
-    openings = {passage[1][:PASSAGE_CHARACTERS]: passage for passage in gone}
+    removed = [passage for passage in old[::-1] if passage not in kept]
+    by_text = {passage[1]: passage for passage in (*old, *removed)}
+    # `case.twin` covers only a sample of the questions, so a long shared beginning also counts as a match.
+    openings = {passage[1][:PASSAGE_CHARACTERS]: passage for passage in removed}
     originals = {}
     for name, text in (passage for passage in new if passage not in kept):
         twin = case.twin(pair, text)
@@ -179,7 +181,7 @@ def _named(passages: list[str], row: Row) -> list[Passage]:
 
 
 def _add_passages(question: Question, case: Case, pair: Pair, table: _Passages) -> None:
-    """Fates come from the whole lists: a passage that is shown on one side is shown on the other, at any rank."""
+    """A passage that is shown for one run is shown for the other at any rank, or it would seem lost or gained."""
     was, new = _named(pair.old, pair.before), _named(pair.new, pair.after)
     originals = _originals(case, pair, was, new)
     now = [originals.get(passage, passage) for passage in new]
@@ -188,7 +190,7 @@ def _add_passages(question: Question, case: Case, pair: Pair, table: _Passages) 
     shown = {passage for part in (was, now, lost, gained, [*originals.values()]) for passage in part[:MAX_PASSAGES]}
     first_version = dict(zip(now[::-1], new[::-1], strict=True))
 
-    def place(passage: Passage) -> int:
+    def index(passage: Passage) -> int:
         if passage in originals:
             old = originals[passage][1]
             return table[passage[0], old, passage[1], int(old != passage[1])]
@@ -196,10 +198,10 @@ def _add_passages(question: Question, case: Case, pair: Pair, table: _Passages) 
 
     ranks = [[rank for rank, passage in enumerate(side, 1) if passage in shown] for side in (was, now)]
     question.old, question.new = (
-        None if (row.contexts if case.has_text else row.context_ids) is None else [place(side[n - 1]) for n in listed]
+        None if (row.contexts if case.has_text else row.context_ids) is None else [index(side[n - 1]) for n in listed]
         for row, side, listed in zip((pair.before, pair.after), (was, new), ranks, strict=True)
     )
-    question.twins = {place(passage): place(original) for passage, original in originals.items() if original in shown}
+    question.twins = {index(passage): index(original) for passage, original in originals.items() if original in shown}
     if sum(map(len, ranks)) < len(was) + len(now):
         question.ranks = (ranks[0], ranks[1])
 
@@ -214,7 +216,7 @@ def _inputs(row: Row, other: Row) -> dict[str, str]:
     return texts | {HISTORY: "\n".join(turns)}
 
 
-def _question(case: Case, pair: Pair, table: _Passages, moved: QuestionChange | None) -> Question:
+def _question(case: Case, pair: Pair, table: _Passages, change: QuestionChange | None) -> Question:
     before, after = pair.before, pair.after
     question = Question(pair.id, clip(before.question, TEXT_CHARACTERS), before.tags or after.tags)
     question.inputs = caption(inputs) if (inputs := before.inputs or after.inputs) else ""
@@ -222,13 +224,13 @@ def _question(case: Case, pair: Pair, table: _Passages, moved: QuestionChange | 
     answers = around_differences(before.answer or "", after.answer or "", TEXT_CHARACTERS, TEXT_CHARACTERS)
     question.answers = (before.answer and answers[0], after.answer and answers[1])
     question.errors = (before.error and _cut(before.error), after.error and _cut(after.error))
-    if moved:
-        question.changes = {name: (round(old, 6), round(new, 6)) for name, (old, new) in moved.changes.items()}
+    if change:
+        question.changes = {name: (round(old, 6), round(new, 6)) for name, (old, new) in change.changes.items()}
     was, now = _inputs(before, after), _inputs(after, before)
-    if moved or (pair.old, before.context_ids, before.answer) != (pair.new, after.context_ids, after.answer):
+    if change or (pair.old, before.context_ids, before.answer) != (pair.new, after.context_ids, after.answer):
         _add_passages(question, case, pair, table)
         was["expected documents"] = now["expected documents"] = ", ".join(before.relevant_ids or ())
-        # Ids cannot stand beside passages that were joined, or parted in other places.
+        # If the ids do not pair up with the passages, they are listed separately.
         if any(len(row.context_ids or side) != len(side) for row, side in ((before, pair.old), (after, pair.new))):
             was["retrieved ids"], now["retrieved ids"] = (", ".join(row.context_ids or ()) for row in (before, after))
     fields = ((name, was.get(name, ""), now.get(name, "")) for name in was | now)

@@ -42,7 +42,7 @@ class Screen:
         table = Table(box=None, header_style="dim", padding=(0, 1, 0, 0), pad_edge=False)
         for i, title in enumerate(header):
             figures = 0 < i < len(header) - 1
-            table.add_column(title, justify="right" if figures else "left", no_wrap=i > 0, overflow="fold")
+            table.add_column(_text(title), justify="right" if figures else "left", no_wrap=i > 0, overflow="fold")
         for cells, style in rows:
             table.add_row(*map(_text, cells), style=style)
         self._show(table)

@@ -1,10 +1,16 @@
-"""The steps of a trace, as the terminal and the page both show them."""
+"""Describes a trace's steps for the terminal and the HTML page, and prints them as a tree."""
 
 import json
+from collections.abc import Iterator
 
+from ragwhy.core.errors import SettingsError
+from ragwhy.core.text import clip
 from ragwhy.core.tracing import Step
+from ragwhy.reports import terminal, wording
+from ragwhy.reports.screen import Screen
+from ragwhy.reports.trace import Trace
 
-NAMED_KINDS = ("probe", "agent", "tool")  # their names alone do not say what they are
+NAMED_KINDS = ("probe", "agent", "tool")  # These steps are shown with their kind, which their names do not reveal.
 
 
 def worth_showing(step: Step) -> bool:
@@ -35,3 +41,49 @@ def sections(step: Step) -> list[tuple[str, str]]:
         elif value:
             sections.append((name, value))
     return [(title, v if isinstance(v, str) else json.dumps(v, indent=1, ensure_ascii=False)) for title, v in sections]
+
+
+def show_trace(screen: Screen, trace: Trace) -> None:
+    if result := trace.result:
+        terminal.show_verdict(screen, result.gate, result.causes)
+        terminal.show_diagnosis(screen, result)
+        screen.line((wording.provenance(result), "dim"))
+        for role, run in (*(("baseline", run) for run in result.gate.baselines), ("head", result.gate.head)):
+            digest = f", sha256 {run.sha256[:12]}" if run.sha256 else ""
+            screen.line((f"{role}: {run.source} ({run.rows} rows{digest})", "dim"))
+        screen.line()
+    for number, (branch, step) in enumerate(_branches(trace.root, "", ""), 1):
+        if worth_showing(step):  # Hidden steps are counted too, so that --step N can open them.
+            label = f"{step.kind} {step.name}" if step.kind in NAMED_KINDS else step.name
+            room = max(20, screen.console.width - len(branch) - len(label) - 16)
+            details = (clip(step.error or summary(step), room), "red" if step.error else "")
+            screen.line((f"{number:>3} {branch}", "dim"), (label, "bold"), (f" {step.seconds:.2f} s  ", "dim"), details)
+    screen.line(("Open one in full with --step N.", "dim"))
+
+
+def show_step(screen: Screen, trace: Trace, number: int) -> None:
+    step = find_step(trace, number)
+    screen.line((f"{step.kind} {step.name}", "bold"), f"  {step.seconds:.2f} s")
+    for name, value in step.attributes.items():
+        screen.line((f"{name}: ", "dim"), str(value))
+    if step.error:
+        screen.line((step.error, "red"))
+    for title, text in sections(step):
+        screen.line()
+        screen.line((title, "bold"))
+        screen.line(text, indent=2)
+
+
+def find_step(trace: Trace, number: int) -> Step:
+    in_order = list(trace.root.walk())
+    if not 1 <= number <= len(in_order):
+        raise SettingsError(f"This trace has steps 1 to {len(in_order)}.")
+    return in_order[number - 1]
+
+
+def _branches(step: Step, branch: str, indent: str) -> Iterator[tuple[str, Step]]:
+    """Each step, after the lines of the tree that lead to it."""
+    yield branch, step
+    for child in step.steps:
+        last = child is step.steps[-1]
+        yield from _branches(child, indent + ("└ " if last else "├ "), indent + ("  " if last else "│ "))

@@ -13,8 +13,8 @@ from ragwhy.reports.screen import Screen
 
 _STYLES = {"fail": "red", "inconclusive": "yellow", "improved": "green", "ok": ""}
 _DIFF_STYLES = {"-": "red", "+": "green"}
-_BRIEF, _VERBOSE = 3, 30  # how many of a kind are listed
-_BRIEF_EXAMPLES, _BRIEF_FAILURES = 2, 2  # of a cause; of a stage
+_BRIEF, _VERBOSE = 3, 30  # How many items a list shows, without and with --verbose.
+_EXAMPLES_PER_CAUSE, _FAILURES_PER_STAGE = 2, 2  # These limits apply without --verbose.
 
 
 def show_verdict(screen: Screen, gate: Gate, causes: Sequence[Cause] = ()) -> None:
@@ -30,14 +30,14 @@ def show_gate(screen: Screen, gate: Gate, verbose: bool = False) -> None:
         _questions(screen, "Got worse", gate.hurt, len(gate.hurt), _VERBOSE if verbose else _BRIEF)
 
 
-def show_investigation(screen: Screen, found: Investigation, verbose: bool = False) -> None:
+def show_investigation(screen: Screen, result: Investigation, verbose: bool = False) -> None:
     """All that follows the verdict's line: the causes first, then the measurements."""
-    if not found.causes:
-        _summary(screen, found.gate)
-    show_diagnosis(screen, found, verbose)
-    _measurements(screen, found.gate, verbose)
-    if found.causes or found.leads or found.usage:
-        screen.line((wording.provenance(found), "dim"))
+    if not result.causes:
+        _summary(screen, result.gate)
+    show_diagnosis(screen, result, verbose)
+    _measurements(screen, result.gate, verbose)
+    if result.causes or result.leads or result.usage:
+        screen.line((wording.provenance(result), "dim"))
 
 
 def _summary(screen: Screen, gate: Gate) -> None:
@@ -46,8 +46,9 @@ def _summary(screen: Screen, gate: Gate) -> None:
 
 
 def _measurements(screen: Screen, gate: Gate, verbose: bool) -> None:
-    limit, moved = _VERBOSE if verbose else _BRIEF, wording.moved_metrics(gate)
-    if shown := gate.metrics if verbose else _foremost(moved):
+    limit = _VERBOSE if verbose else _BRIEF
+    moved = [metric for metric in gate.metrics if metric.status != "ok"]
+    if shown := gate.metrics if verbose else _most_important(moved):
         screen.line()
         screen.table([wording.coverage(gate), *wording.COLUMNS], map(_row, shown))
         if len(moved) > len(shown):
@@ -60,23 +61,23 @@ def _measurements(screen: Screen, gate: Gate, verbose: bool) -> None:
         _more(screen, len(slices) - limit)
     for line in wording.rules(gate, [*shown, *slices[:limit]]):
         screen.line(line)
-    if verbose:  # a whole stage that was not measured is in the headline
+    if verbose:  # Otherwise the headline is enough, since it names any stage that was not measured.
         for line in wording.unmeasured(gate):
             screen.line((line, "dim"))
-    if verbose or gate.passed:  # beside a failure, the table's status is enough
+    if verbose or gate.passed:  # Beside a failure, the status in the table is enough.
         for line in wording.inconclusive(gate):
             screen.line((line, "yellow"))
     for notice in (*gate.notices, *wording.spending(gate)):
         screen.line(notice)
 
 
-def _foremost(moved: Sequence[MetricChange]) -> list[MetricChange]:
-    """Each stage's worst failures, all that are in doubt, and what improved if there is room."""
+def _most_important(moved: Sequence[MetricChange]) -> list[MetricChange]:
+    """Each stage's worst failures, all inconclusive metrics, and improved ones if there is room."""
     stages = defaultdict(list)
     for metric in sorted(moved, key=lambda metric: -metric.share):
         if metric.status == "fail":
             stages[metric.stage].append(metric)
-    shown = [metric for failed in stages.values() for metric in failed[:_BRIEF_FAILURES]]
+    shown = [metric for failed in stages.values() for metric in failed[:_FAILURES_PER_STAGE]]
     shown += [metric for metric in moved if metric.status == "inconclusive"]
     return shown + [metric for metric in moved if metric.status == "improved"][: max(0, _BRIEF - len(shown))]
 
@@ -90,25 +91,25 @@ def show_diff(screen: Screen, diff: Diff) -> None:
     _questions(screen, "Got better", diff.helped, diff.improved, len(diff.helped))
 
 
-def show_diagnosis(screen: Screen, found: Investigation, verbose: bool = True) -> None:
-    for number, (title, cause) in enumerate(wording.titled_causes(found)):
+def show_diagnosis(screen: Screen, result: Investigation, verbose: bool = True) -> None:
+    for number, (title, cause) in enumerate(wording.titled_causes(result)):
         if number:
             screen.line()
-        _cause(screen, title, cause, found, verbose)
-    if found.answer:
-        screen.line(("You asked: ", "bold"), found.question or "")
-        _opinion(screen, "In the model's words", found.answer)
-    if found.summary:
-        screen.line(("In the model's words: ", "bold"), found.summary)
-    if found.replay and found.replay.findings:
-        screen.line(("Replay: ", "bold"), wording.replay_text(found.replay))
-    for line in (*wording.other_changes(found), *found.notices):
+        _cause(screen, title, cause, result, verbose)
+    if result.answer:
+        screen.line(("You asked: ", "bold"), result.question or "")
+        _opinion(screen, "In the model's words", result.answer)
+    if result.summary:
+        screen.line(("In the model's words: ", "bold"), result.summary)
+    if result.replay and result.replay.findings:
+        screen.line(("Replay: ", "bold"), wording.replay_text(result.replay))
+    for line in (*wording.other_changes(result), *result.notices):
         screen.line(line)
 
 
-def _cause(screen: Screen, title: str, cause: Cause, found: Investigation, verbose: bool) -> None:
+def _cause(screen: Screen, title: str, cause: Cause, result: Investigation, verbose: bool) -> None:
     screen.line((f"{title} ({wording.cause_label(cause)}): ", "bold"), cause.summary)
-    for pointer in wording.pointers(cause, found):
+    for pointer in wording.pointers(cause, result):
         screen.line((f"{pointer.label}: ", "bold"), (pointer.code, "cyan"), pointer.text, indent=2)
         if pointer.note:
             screen.line(pointer.note, indent=4)
@@ -118,8 +119,8 @@ def _cause(screen: Screen, title: str, cause: Cause, found: Investigation, verbo
     for line in cause.evidence:
         screen.line(line, indent=2)
     if cause.examples:
-        screen.line(f"{wording.accounts_for(cause, found.gate)}, such as:", indent=2)
-    for example in cause.examples[: None if verbose else _BRIEF_EXAMPLES]:
+        screen.line(f"{wording.accounts_for(cause, result.gate)}, such as:", indent=2)
+    for example in cause.examples[: None if verbose else _EXAMPLES_PER_CAUSE]:
         screen.line(f'"{clip(example.question, 100)}"  ', (example.note, "cyan"), indent=4)
         if example.before or example.after:
             screen.line(("before: ", "dim"), example.before, indent=6)
@@ -150,14 +151,14 @@ def _questions(screen: Screen, title: str, questions: Sequence[QuestionChange], 
         return
     screen.line()
     screen.line((f"{title} ({total})", "bold"))
-    for moved in questions[:limit]:
-        screen.line(wording.asked(moved, 100), indent=2)
+    for change in questions[:limit]:
+        screen.line(wording.question_text(change, 100), indent=2)
         screen.line(
-            (f"{moved.stage}: " if moved.stage else "", "cyan"), (wording.score_changes(moved), "dim"), indent=4
+            (f"{change.stage}: " if change.stage else "", "cyan"), (wording.score_changes(change), "dim"), indent=4
         )
     _more(screen, total - limit)
 
 
-def _more(screen: Screen, count: int, indent: int = 2) -> None:
+def _more(screen: Screen, count: int) -> None:
     if count > 0:
-        screen.line((f"and {count} more", "dim"), indent=indent)
+        screen.line((f"and {count} more", "dim"), indent=2)

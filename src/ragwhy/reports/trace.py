@@ -23,9 +23,9 @@ class _Versioned(msgspec.Struct):
 
 class Trace(msgspec.Struct, kw_only=True):
     format_version: int = TRACE_VERSION
-    result: Investigation | None  # None if it stopped before the gate decided
+    result: Investigation | None  # It is None if the command stopped before the gate decided.
     root: Step
-    details: Details | None = None  # the rows behind the result, for the page
+    details: Details | None = None  # The rows behind the result, for the HTML page.
 
     @classmethod
     def load(cls, path: Path) -> "Trace":
@@ -41,7 +41,7 @@ class Trace(msgspec.Struct, kw_only=True):
 
     def save(self, path: Path) -> None:
         if path.parent == FOLDER:
-            # Traces hold users' text. Only their own names are ignored, since the folder may hold other things.
+            # Traces hold users' text, so git should ignore them, but not the other files in this folder.
             FOLDER.mkdir(exist_ok=True)
             ignore = FOLDER / ".gitignore"
             rules = ignore.read_bytes() if ignore.exists() else b"/.gitignore\n"

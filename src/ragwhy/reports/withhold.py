@@ -1,10 +1,11 @@
-"""A result that can be published: figures, kinds, tags and places in the change, and no text of a row or a hunk."""
+"""Strips a result for --hide-text: figures, kinds, tags and line numbers stay, and the text of rows and hunks goes."""
 
-from msgspec import structs
+from typing import Any, TypeVar
+
+from msgspec import Struct, structs
 
 from ragwhy.evidence import Cause
-from ragwhy.evidence.results import Suspect
-from ragwhy.gate import Gate, QuestionChange
+from ragwhy.gate import QuestionChange
 from ragwhy.investigator import Investigation
 from ragwhy.investigator.results import Fix
 
@@ -15,69 +16,47 @@ _FIXES = {  # A fix's own summary may hold a model's words, or a value from the 
     "reversal": "This patch undoes the confirmed lines.",
 }
 
+# The fields that hold no text of a row or a hunk. Any other field, even one that is added later, is withheld.
+_SAFE_IN_SUSPECT = "file start end status fits hunk group action"
+_SAFE_IN_CAUSE = "stage kind confidence source checked"
+_SAFE_IN_GATE = "passed state reasons metrics slices helped questions measured unmeasured spent baselines head"
+_SAFE_IN_RESULT = "patch apply model usage"
+
+S = TypeVar("S", bound=Struct)
+
+
+def _copy(original: S, safe_fields: str, **replacements: Any) -> S:
+    return type(original)(**{name: getattr(original, name) for name in safe_fields.split()}, **replacements)
+
 
 def _without_list(notice: str) -> str:
     opening, has_list, _ = notice.partition(":\n")
     return f"{opening}: (withheld)." if has_list else notice
 
 
-def without_text(found: Investigation) -> Investigation:
-    """Built up from what is safe, rather than stripped of what is not, so that a new field is withheld by default."""
-    numbers = {moved.id: str(n) for n, moved in enumerate(found.gate.hurt)}
+def without_text(result: Investigation) -> Investigation:
+    # A question's id is often its text, so each id is replaced by a number.
+    numbers = {change.id: str(n) for n, change in enumerate(result.gate.hurt)}
 
-    def bare(cause: Cause) -> Cause:
-        return Cause(
-            stage=cause.stage,
-            kind=cause.kind,
-            confidence=cause.confidence,
+    def stripped(cause: Cause) -> Cause:
+        return _copy(
+            cause,
+            _SAFE_IN_CAUSE,
             summary=cause.kind.replace("_", " "),
             fix="run `ragwhy investigate` on the two runs, for the evidence and a fix.",
             questions=[numbers.setdefault(name, str(len(numbers))) for name in cause.questions],
-            source=cause.source,
-            checked=cause.checked,
             experiment=cause.experiment and structs.replace(cause.experiment, result=""),
-            suspects=[
-                Suspect(
-                    file=s.file,
-                    start=s.start,
-                    end=s.end,
-                    status=s.status,
-                    fits=s.fits,
-                    hunk=s.hunk,
-                    group=s.group,
-                    action=s.action,
-                )
-                for s in cause.suspects
-            ],
+            suspects=[_copy(suspect, _SAFE_IN_SUSPECT) for suspect in cause.suspects],
         )
 
-    gate = found.gate
-    shown = Gate(
-        passed=gate.passed,
-        state=gate.state,
-        reasons=gate.reasons,
-        metrics=gate.metrics,
-        slices=gate.slices,
-        hurt=[QuestionChange(numbers[moved.id], "", moved.changes, stage=moved.stage) for moved in gate.hurt],
-        helped=gate.helped,
-        questions=gate.questions,
-        measured=gate.measured,
-        new_questions=[""] * len(gate.new_questions),
-        skipped_questions=[""] * len(gate.skipped_questions),
-        unmeasured=gate.unmeasured,
-        spent=gate.spent,
-        notices=[NOTICE, *(_without_list(notice) for notice in gate.notices)],
-        baselines=gate.baselines,
-        head=gate.head,
+    gate = _copy(
+        result.gate,
+        _SAFE_IN_GATE,
+        hurt=[QuestionChange(numbers[hurt.id], "", hurt.changes, stage=hurt.stage) for hurt in result.gate.hurt],
+        new_questions=[""] * len(result.gate.new_questions),
+        skipped_questions=[""] * len(result.gate.skipped_questions),
+        notices=[NOTICE, *map(_without_list, result.gate.notices)],
     )
-    causes, leads = list(map(bare, found.causes)), list(map(bare, found.leads))
-    return Investigation(
-        gate=shown,
-        causes=causes,
-        leads=leads,
-        fix=found.fix and Fix(found.fix.kind, _FIXES[found.fix.kind]),
-        patch=found.patch,
-        apply=found.apply,
-        model=found.model,
-        usage=found.usage,
-    )
+    causes, leads = list(map(stripped, result.causes)), list(map(stripped, result.leads))
+    fix = result.fix and Fix(result.fix.kind, _FIXES[result.fix.kind])
+    return _copy(result, _SAFE_IN_RESULT, gate=gate, causes=causes, leads=leads, fix=fix)

@@ -1,5 +1,6 @@
-"""The sentences that every view shares."""
+"""The sentences and table cells that the terminal, Markdown, HTML and JUnit reports share."""
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,8 +10,6 @@ from typing import NamedTuple
 
 from ragwhy.core.text import clip
 from ragwhy.evidence import Cause
-from ragwhy.evidence.columns import ANSWERS_STAYED
-from ragwhy.evidence.finding import count
 from ragwhy.evidence.results import Experiment, Suspect
 from ragwhy.gate import Gate, MetricChange, QuestionChange
 from ragwhy.gate.results import State
@@ -21,6 +20,7 @@ from ragwhy.metrics.health import REFUSALS, RETRIEVED, SPENDING, WELL_FORMED, fi
 from ragwhy.metrics.lexical import PASSAGES_ON_TOPIC
 from ragwhy.reports import patches
 
+CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _STATES: dict[State, str] = {
     "stable": "no regression",
     "silent": "silent regression: retrieval fell while the answers still look fine",
@@ -28,31 +28,33 @@ _STATES: dict[State, str] = {
     "generation_only": "the answers got worse while retrieval held",
     "pipeline": "the pipeline's calls fail or take longer",
 }
-_NOT_A_FALL = {  # under these causes, lower scores do not show that retrieval or the answers got worse
+_EXTERNAL_CAUSES = {  # With these causes, lower scores do not show that retrieval or the answers got worse.
     "judge_drift": "the judge changed",
     "golden_set_changed": "the golden set changed",
     "errors": "the pipeline's calls fail",
 }
 _SUBJECTS = {"retrieval": "retrieval was", "generation": "the answers were"}
-_NOT_QUALITY = (RETRIEVED.name, WELL_FORMED.name, REFUSALS.name)  # that something came back says nothing of its quality
+_NOT_QUALITY = (RETRIEVED.name, WELL_FORMED.name, REFUSALS.name)  # These show only that something came back.
 COLUMNS = ["baseline", "head", "change", "95% interval", "status"]
 SLICE_COLUMNS = ["tag", "questions", "its worst metric", *COLUMNS[:3], "status"]
-_HUNKS_SHOWN = 3  # more than this, of one fault, are folded into one line
-_DIFF_LINES, _DIFF_WIDTH, _DIFF_LEAD = 4, 160, 30  # lines of each side; characters; those kept before a difference
+_HUNKS_SHOWN = 3  # If one cause has more confirmed hunks, the rest share a line.
+_DIFF_LINES, _DIFF_WIDTH = 4, 160  # The lines shown of each side of a hunk, and the characters of each line.
+_DIFF_LEAD = 30  # The characters that a long line keeps before its first difference.
 
 
 class Pointer(NamedTuple):
-    """One line of a report that points into the change, read as "label: codetext"."""
+    """One line of a report that names a place in the change or a command, such as "Line: app.py:18, confirmed"."""
 
     label: str
-    code: str  # a place or a command, if there is one
+    code: str  # The place or the command, if there is one.
     text: str = ""
-    diff: tuple[str, ...] = ()  # each starts with "-" or "+", or stands for the lines left out
+    diff: tuple[str, ...] = ()  # Each line starts with "-" or "+", or counts the lines that are left out.
     hunks: Sequence[Suspect] = ()  # The first is the one at `code`.
     note: str = ""  # It gets a line of its own, so that the command above it can be copied.
 
-    def as_text(self) -> list[str]:
-        return [f"{self.label}: {self.code}{self.text}", *filter(None, [self.note]), *self.diff]
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def verdict(gate: Gate) -> str:
@@ -61,17 +63,21 @@ def verdict(gate: Gate) -> str:
 
 def headline(gate: Gate, causes: Sequence[Cause] = ()) -> str:
     """What happened. The causes, once known, may show that the scores fell for another reason than quality."""
-    outside = list(dict.fromkeys(_NOT_A_FALL[cause.kind] for cause in causes if cause.kind in _NOT_A_FALL))
+    if not causes:
+        return _measured_headline(gate)
+    from ragwhy.evidence.columns import ANSWERS_STAYED  # The gate alone need not wait for this import.
+
     if gate.state == "generation_only" and any(cause.stage == "retrieval" for cause in causes):
         return "the answers got worse, after a change in their passages"
-    stayed = causes and all(any(line.startswith(ANSWERS_STAYED) for line in cause.evidence) for cause in causes)
-    if stayed and gate.state == "visible" and not (gate.passed or outside):
+    external = " and ".join(dict.fromkeys(_EXTERNAL_CAUSES[c.kind] for c in causes if c.kind in _EXTERNAL_CAUSES))
+    answers_unchanged = all(any(line.startswith(ANSWERS_STAYED) for line in cause.evidence) for cause in causes)
+    if answers_unchanged and gate.state == "visible" and not (gate.passed or external):
         return "the passages changed, and the answers did not follow"
-    if gate.passed or not outside:
+    if gate.passed or not external:
         return _measured_headline(gate)
-    if all(cause.kind in _NOT_A_FALL for cause in causes):
-        return f"{' and '.join(outside)}, and the scores fell with that"
-    return f"{_measured_headline(gate)}; also, {' and '.join(outside)}"
+    if all(cause.kind in _EXTERNAL_CAUSES for cause in causes):
+        return f"{external}, and the scores fell with that"
+    return f"{_measured_headline(gate)}; also, {external}"
 
 
 def _measured_headline(gate: Gate) -> str:
@@ -114,22 +120,15 @@ def coverage(gate: Gate) -> str:
 
 
 def tally(gate: Gate) -> str:
-    """Every view counts `gate.hurt` as the questions that got worse."""
+    """How many questions got worse, and how many got better."""
     if not gate.questions:
         return ""
     better = "" if gate.helped is None else f", and {gate.helped:,} got better"
     return f"{len(gate.hurt):,} of {gate.questions:,} questions got worse{better}"
 
 
-def moved_metrics(gate: Gate) -> list[MetricChange]:
-    """Those that failed, then those in doubt, then those that improved."""
-    return [
-        metric for status in ("fail", "inconclusive", "improved") for metric in gate.metrics if metric.status == status
-    ]
-
-
 def rules(gate: Gate, among: Sequence[MetricChange] | None = None) -> list[str]:
-    """Which rule failed each metric. The interval cannot say: most rules do not ask it to exclude zero."""
+    """Which rule failed each metric. Most rules can fail a metric whose interval includes zero."""
     by_rule = defaultdict(list)
     for metric in (*gate.metrics, *gate.slices) if among is None else among:
         if metric.status == "fail":
@@ -161,57 +160,53 @@ def inconclusive(gate: Gate) -> list[str]:
     return [f"Inconclusive: {metric.name} {move}, which {metric.reason}." for metric, move in moves]
 
 
-def other_changes(found: Investigation) -> list[str]:
+def other_changes(result: Investigation) -> list[str]:
     return [
-        *(f"Symptom: {change.summary}." for change in found.symptoms),
-        *(f"Also changed, harmlessly: {change.summary}." for change in found.bystanders),
-        *found.hints,
+        *(f"Symptom: {change.summary}." for change in result.symptoms),
+        *(f"Also changed, harmlessly: {change.summary}." for change in result.bystanders),
+        *result.hints,
     ]
 
 
-def score_changes(moved: QuestionChange, limit: int = 2) -> str:
-    changes = list(moved.changes.items())[:limit]
+def score_changes(change: QuestionChange, limit: int = 2) -> str:
+    changes = list(change.changes.items())[:limit]
     return ", ".join(f"{name} {' → '.join(figure(name, v, places=2) for v in values)}" for name, values in changes)
 
 
-def asked(moved: QuestionChange, width: int) -> str:
-    return clip(moved.question, width) + (f" [{moved.inputs}]" if moved.inputs else "")
+def question_text(change: QuestionChange, width: int) -> str:
+    return clip(change.question, width) + (f" [{change.inputs}]" if change.inputs else "")
 
 
-def diagnosis(found: Investigation) -> list[str]:
-    lines = []
-    for title, cause in titled_causes(found):
+def plain_text(result: Investigation, limit: int = 50) -> str:
+    """The verdict, the causes and the first `limit` questions that got worse, for a test runner to show."""
+    gate = result.gate
+    lines = [f"{verdict(gate)}: {headline(gate, result.causes)}; {coverage(gate)}".rstrip("; ")]
+    for title, cause in titled_causes(result):
         lines.append(f"{title} ({cause_label(cause)}): {cause.summary}")
-        lines += [f"  {line}" for pointer in pointers(cause, found) for line in pointer.as_text()]
+        for pointer in pointers(cause, result):
+            parts = (f"{pointer.label}: {pointer.code}{pointer.text}", pointer.note, *pointer.diff)
+            lines += [f"  {part}" for part in parts if part]
         lines += [f"  {line}" for line in (*cause.evidence, f"Try: {cause.fix}")]
-    return lines
-
-
-def failure(gate: Gate, causes: Sequence[str] = (), limit: int = 50, title: str = "") -> str:
-    lines = [
-        f"{verdict(gate)}: {title or headline(gate)}; {coverage(gate)}".rstrip("; "),
-        *causes,
-        *(f"  {reason}" for reason in gate.reasons),
-    ]
+    lines += [f"  {reason}" for reason in gate.reasons]
     if gate.hurt and gate.hurt[0].question:
         lines.append(f"Got worse ({len(gate.hurt)}):")
-        lines += [f"  {asked(moved, 200)!r}  {score_changes(moved)}" for moved in gate.hurt[:limit]]
+        lines += [f"  {question_text(change, 200)!r}  {score_changes(change)}" for change in gate.hurt[:limit]]
         if len(gate.hurt) > limit:
             lines.append(f"  and {len(gate.hurt) - limit} more")
     return "\n".join(lines)
 
 
 def worst_slices(gate: Gate) -> list[MetricChange]:
-    """For each tag, the metric that fared worst; the worst tag first. A tag on every question adds nothing."""
+    """For each tag, the metric that fared worst; the worst tag first. A tag that every question has is left out."""
     whole = {metric.name: metric for metric in gate.metrics}
-    telling = {
+    informative = {
         change.tag
         for change in gate.slices
         if change.questions < whole[change.name].questions or change.status == "fail" != whole[change.name].status
     }
     worst: dict[str | None, MetricChange] = {}
     for change in sorted(gate.slices, key=lambda change: (change.status != "fail", -change.drop)):
-        if change.tag in telling:
+        if change.tag in informative:
             worst.setdefault(change.tag, change)
     return list(worst.values())
 
@@ -223,26 +218,28 @@ def unmeasured(gate: Gate) -> list[str]:
     return [f"Not measured: {', '.join(names)} (needs {needs})." for needs, names in by_need.items()]
 
 
-def titled_causes(found: Investigation) -> list[tuple[str, Cause]]:
-    return [("Cause", cause) for cause in found.causes] + [("Lead, if the drop is real", lead) for lead in found.leads]
+def titled_causes(result: Investigation) -> list[tuple[str, Cause]]:
+    return [("Cause", cause) for cause in result.causes] + [
+        ("Lead, if the drop is real", lead) for lead in result.leads
+    ]
 
 
 def cause_label(cause: Cause) -> str:
-    found = (
-        f", found by the model and checked on {cause.checked} rows" if cause.checked else ", on the model's word alone"
-    )
-    basis = found if cause.source == "model" else ""
+    basis = ""
+    if cause.source == "model":
+        checked = f", found by the model and checked on {cause.checked} rows"
+        basis = checked if cause.checked else ", on the model's word alone"
     tested = f", {cause.experiment.status}" if cause.experiment else ""
     return f"{cause.stage}: {cause.kind}, {cause.confidence} confidence{basis}{tested}"
 
 
 def accounts_for(cause: Cause, gate: Gate) -> str:
-    if explained := len({moved.id for moved in gate.hurt}.intersection(cause.questions)):
+    if explained := len({change.id for change in gate.hurt}.intersection(cause.questions)):
         return f"This accounts for {explained:,} of the {len(gate.hurt):,} questions that got worse"
     return f"This shows in {count(len(cause.questions), 'question')}"
 
 
-def pointers(cause: Cause, found: Investigation) -> list[Pointer]:
+def pointers(cause: Cause, result: Investigation) -> list[Pointer]:
     """The confirmed lines and the fix, or else the likeliest places. Only a hunk that fits best is called the line."""
     if not (confirmed := cause.proved_hunks):
         lines = [Pointer("Outside the change", "; ".join(cause.outside))] if cause.outside else []
@@ -257,16 +254,16 @@ def pointers(cause: Cause, found: Investigation) -> list[Pointer]:
         shown = [*shown[: _HUNKS_SHOWN - 1], [one for group in shown[_HUNKS_SHOWN - 1 :] for one in group]]
     proof = cause.experiment.result if cause.experiment else confirmed[0].reason
     lines = [_pointer("Line", shown[0], proof), *(_pointer("And", group, group[0].reason) for group in shown[1:])]
-    return [*lines, fix] if (fix := _fix_pointer(found)) else lines
+    return [*lines, fix] if (fix := _fix_pointer(result)) else lines
 
 
-def apply_command(found: Investigation) -> str | None:
-    return found.apply or (found.patch and shlex.join(["git", "apply", found.patch]))
+def apply_command(result: Investigation) -> str | None:
+    return result.apply or (result.patch and shlex.join(["git", "apply", result.patch]))
 
 
-def _fix_pointer(found: Investigation) -> Pointer | None:
-    command = apply_command(found)
-    if not (fix := found.fix):
+def _fix_pointer(result: Investigation) -> Pointer | None:
+    command = apply_command(result)
+    if not (fix := result.fix):
         return Pointer("Fix", command) if command else None
     if command:
         return Pointer("Fix", command, diff=_fix_diff(fix), note=fix.summary)
@@ -281,7 +278,7 @@ def _fix_diff(fix: Fix) -> tuple[str, ...]:
 
 
 def experiment(cause: Cause) -> Experiment | None:
-    """The cause's experiment, unless its result is withheld or a confirmed line already tells of it."""
+    """The cause's experiment, unless its result is withheld or already shown beside a confirmed line."""
     return cause.experiment if cause.experiment and cause.experiment.result and not cause.proved_hunks else None
 
 
@@ -306,19 +303,19 @@ def _pointer(label: str, group: list[Suspect], why: str) -> Pointer:
 
 
 def _diff(removed: list[str], added: list[str], more: int) -> tuple[str, ...]:
-    """The first lines of each side, and how many are left out, of which `more` are in neither list."""
+    """The first lines of each side, then a count of the rest. `more` counts lines that the caller left out."""
     more += len(removed[_DIFF_LINES:]) + len(added[_DIFF_LINES:])
-    lines = signed(removed[:_DIFF_LINES], added[:_DIFF_LINES])
-    texts = [line[2:] for line in lines]
+    lines = with_signs(removed[:_DIFF_LINES], added[:_DIFF_LINES])
     # A paragraph is often one line, so skip ahead to where the two sides differ.
-    shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False)))
+    columns = zip(*(line[2:] for line in lines), strict=False)
+    shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns))
     if removed and added and shared > _DIFF_LEAD and max(map(len, lines)) > _DIFF_WIDTH:
         lines = [f"{line[:2]}…{line[2 + shared - _DIFF_LEAD :]}" for line in lines]
     diff = [f"{line[:_DIFF_WIDTH]}{'…' * (len(line) > _DIFF_WIDTH)}" for line in lines]
     return (*diff, f"  … {count(more, 'more line')}") if more else tuple(diff)
 
 
-def signed(removed: list[str], added: list[str]) -> list[str]:
+def with_signs(removed: list[str], added: list[str]) -> list[str]:
     """Each line after its sign, without the indentation that all of them share."""
     lines = dedent("\n".join(" ".join(line.splitlines()).expandtabs(4) for line in (*removed, *added))).split("\n")
     return [f"{sign} {line}" for sign, line in zip("-" * len(removed) + "+" * len(added), lines, strict=False)]
@@ -333,15 +330,15 @@ def spending(gate: Gate) -> list[str]:
     if not (spent := gate.spent):
         return []
     price = f" (${spent.cost:.2f})" if spent.cost and spent.cost >= 0.005 else ""
-    said = f"The app's models: {count(spent.paid_calls, 'paid call')}{price} and {spent.replayed_calls:,} replayed"
+    calls = f"The app's models: {count(spent.paid_calls, 'paid call')}{price} and {spent.replayed_calls:,} replayed"
     texts = f"; {count(spent.paid_texts, 'text')} embedded and {spent.replayed_texts:,} replayed"
-    return [f"{said}{texts * bool(spent.paid_texts or spent.replayed_texts)}."]
+    return [f"{calls}{texts * bool(spent.paid_texts or spent.replayed_texts)}."]
 
 
-def provenance(found: Investigation) -> str:
-    if found.model is not None:
-        return f"Model {found.model}: {found.usage}."
-    spent = f" A failed attempt took {found.usage}." if found.usage else ""
+def provenance(result: Investigation) -> str:
+    if result.model is not None:
+        return f"Model {result.model}: {result.usage}."
+    spent = f" A failed attempt took {result.usage}." if result.usage else ""
     return f"No model was used: this comes from the measurements alone.{spent}"
 
 

@@ -3,10 +3,8 @@
 from ragwhy.core.text import squash
 from ragwhy.core.tracing import Step, describe
 from ragwhy.gate import Comparison
+from ragwhy.telemetry.attributes import Result
 from ragwhy.telemetry.isolation import captured_logs
-from ragwhy.telemetry.outcome import Outcome, Result
-
-__all__ = ["export"]
 
 
 def export(
@@ -24,11 +22,11 @@ def export(
         from ragwhy.telemetry.spans import record_spans
 
         with captured_logs():
-            if not (found := routes()):
+            if not (destinations := routes()):
                 return "No telemetry was sent: set LOGFIRE_TOKEN or OTEL_EXPORTER_OTLP_ENDPOINT."
-            signals = record_spans(root, Outcome.of(result, commit), content, comparison)
+            signals = record_spans(root, result, content, commit, comparison)
         if not signals["traces"]:
             return "No telemetry was sent: OTEL_SDK_DISABLED is set."
-        return deliver(signals, found)
-    except Exception as error:  # a telemetry failure must not cost the verdict
+        return deliver(signals, destinations)
+    except Exception as error:  # A telemetry failure must not lose the verdict.
         return f"No telemetry was sent: {squash(describe(error))}"

@@ -1,4 +1,4 @@
-"""The hurt questions' calls to the app's models, as the attributes of a span for each question and of its events."""
+"""Describes the app's calls to models for the questions that got worse: a span per question, an event per call."""
 
 from collections.abc import Iterator
 
@@ -15,30 +15,29 @@ _TEXTS = ("parameters", "instructions", "prompt", "reply", "tool_calls", "error"
 
 
 def hurt_questions(comparison: Comparison, gate: Gate, content: bool) -> Iterator[tuple[Attributes, list[Attributes]]]:
-    if not gate.hurt or not any(
-        row.calls for side in (comparison.baselines[0], comparison.head) for row in side.run.rows
-    ):
+    rows = (*comparison.baselines[0].run.rows, *comparison.head.run.rows)
+    if not (gate.hurt and any(row.calls for row in rows)):
         return
     case = Case(comparison)
     by_harm = sorted(case.pairs, key=lambda pair: (bool(pair.after.error), pair.retrieval_loss + pair.answer_loss))
     worst = {pair.id: pair for pair in by_harm if pair.before.calls or pair.after.calls}
-    hurt = [(rank, worst[moved.id]) for rank, moved in enumerate(gate.hurt, 1) if moved.id in worst]
+    hurt = [(rank, worst[change.id]) for rank, change in enumerate(gate.hurt, 1) if change.id in worst]
     for rank, pair in hurt[:MAX_QUESTIONS]:
         aligned = align(pair.before, pair.after)
-        about: Attributes = {"ragwhy.question.rank": rank, "ragwhy.calls": len(aligned.pairs)}
+        summary: Attributes = {"ragwhy.question.rank": rank, "ragwhy.calls": len(aligned.pairs)}
         if aligned.first is not None:
-            about["ragwhy.first_difference.call"] = aligned.first + 1
-            about["ragwhy.first_difference.fields"] = aligned.pairs[aligned.first].differs
+            summary["ragwhy.first_difference.call"] = aligned.first + 1
+            summary["ragwhy.first_difference.fields"] = aligned.pairs[aligned.first].differs
         if content:
-            about |= _content({"id": pair.before.id, "question": pair.before.question})
+            summary |= _content({"id": pair.before.id, "question": pair.before.question})
         events = [
-            {"ragwhy.call.number": number, "ragwhy.call.run": run, "ragwhy.call.differs": each.differs or None}
+            {"ragwhy.call.number": number, "ragwhy.call.run": run, "ragwhy.call.differs": both.differs or None}
             | _of_call(call, content)
-            for number, each in aligned.around_first(MAX_CALLS)
-            for run, call in (("baseline", each.before), ("head", each.after))
+            for number, both in aligned.around_first(MAX_CALLS)
+            for run, call in (("baseline", both.before), ("head", both.after))
             if call
         ]
-        yield sendable(about), list(map(sendable, events))
+        yield sendable(summary), list(map(sendable, events))
 
 
 def _of_call(call: Call, content: bool) -> Attributes:
@@ -51,13 +50,13 @@ def _of_call(call: Call, content: bool) -> Attributes:
         "gen_ai.response.finish_reasons": [call.finish] if call.finish else None,
         "gen_ai.usage.input_tokens": call.input_tokens,
         "gen_ai.usage.output_tokens": call.output_tokens,
-        # A parameter that is no number, such as a stop word or a tool's description, is the user's text.
-        **{f"gen_ai.request.{name}": value for name, value in call.parameters.items() if _is_figure(value)},
+        # A parameter that is not a number, such as a stop word or a tool's description, is the user's text.
+        **{f"gen_ai.request.{name}": value for name, value in call.parameters.items() if _is_sendable_number(value)},
         **_content({name: getattr(call, name) for name in _TEXTS} if content else {}),
     }
 
 
-def _is_figure(value: object) -> bool:
+def _is_sendable_number(value: object) -> bool:
     """OTLP's integers have 64 bits, and a seed may have more."""
     return isinstance(value, int | float) and abs(value) < 2**63
 

@@ -1,4 +1,4 @@
-"""Sends each signal to each destination at once, and gives up on those that are slow."""
+"""Sends the traces, metrics and logs to all destinations in parallel, and gives up on those that are slow."""
 
 import os
 import time
@@ -13,7 +13,7 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 
 from ragwhy.telemetry.isolation import captured_logs, without_variables
 
-TIMEOUT = 2.0  # seconds; with the imports, a dead collector then costs under three
+TIMEOUT = 2.0  # In seconds. With the imports, a dead collector then costs under three.
 _EXPORTERS = {"traces": OTLPSpanExporter, "metrics": OTLPMetricExporter, "logs": OTLPLogExporter}
 
 
@@ -22,7 +22,7 @@ class Route:
     destination: str
     signal: str
     exporter: Any
-    problem: str | None = "no answer"  # until there is one
+    problem: str | None = "no answer"  # This stands if `send` has not returned by the deadline.
 
     def send(self, data: Any) -> None:
         with captured_logs() as logged:
@@ -32,25 +32,25 @@ class Route:
             except Exception as error:
                 self.problem = type(error).__name__
                 return
-        # An exporter tells the status only to its log. The rest of that message can quote a header.
+        # An exporter only logs the HTTP status. The rest of its message may quote a secret header.
         statuses = [item for record in logged for item in record.args or () if isinstance(item, int)]
         self.problem = None if sent else f"HTTP {statuses[-1]}" if statuses else "not delivered"
 
 
 def routes() -> list[Route]:
-    found = []
-    tokens = dict.fromkeys(os.getenv("LOGFIRE_TOKEN", "").replace(",", " ").split())  # one for each project
+    configured = []
+    tokens = dict.fromkeys(os.getenv("LOGFIRE_TOKEN", "").replace(",", " ").split())  # Each Logfire project has one.
     for signal, exporter in _EXPORTERS.items():
         if os.getenv(f"OTEL_{signal.upper()}_EXPORTER", "").lower() == "none":
             continue
         if os.getenv("OTEL_EXPORTER_OTLP_ENDPOINT") or os.getenv(f"OTEL_EXPORTER_OTLP_{signal.upper()}_ENDPOINT"):
-            found.append(Route("the OTLP endpoint", signal, exporter(timeout=TIMEOUT)))
+            configured.append(Route("the OTLP endpoint", signal, exporter(timeout=TIMEOUT)))
         for token in tokens:
             url = f"{_logfire_url(token)}/v1/{signal}"
-            with without_variables("OTEL_EXPORTER_"):  # another backend's headers and certificates are not for Logfire
+            with without_variables("OTEL_EXPORTER_"):  # Logfire must not get another backend's headers or certificates.
                 to_logfire = exporter(url, headers={"Authorization": token}, timeout=TIMEOUT)
-            found.append(Route("Logfire", signal, to_logfire))
-    return found
+            configured.append(Route("Logfire", signal, to_logfire))
+    return configured
 
 
 def _logfire_url(token: str) -> str:
@@ -60,7 +60,7 @@ def _logfire_url(token: str) -> str:
 
 def deliver(signals: dict[str, Any], routes: list[Route]) -> str | None:
     used = [route for route in routes if signals[route.signal]]
-    # Daemons, since no timeout bounds a name lookup or a trickling reply, and the process must be free to exit.
+    # No timeout bounds a DNS lookup or a trickling reply, so these are daemon threads, which cannot block the exit.
     threads = [Thread(target=route.send, args=[signals[route.signal]], daemon=True) for route in used]
     deadline = time.monotonic() + TIMEOUT
     for thread in threads:

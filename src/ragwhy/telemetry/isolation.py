@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_captured: ContextVar[list[logging.LogRecord] | None] = ContextVar("ragwhy_held_logs", default=None)
+_captured: ContextVar[list[logging.LogRecord] | None] = ContextVar("ragwhy_captured_logs", default=None)
 
 
 @contextmanager
@@ -14,7 +14,7 @@ def captured_logs() -> Iterator[list[logging.LogRecord]]:
     """Collect what the SDK logs in this thread instead of printing it. Other threads log as before."""
     for name in list(logging.root.manager.loggerDict):
         if name.startswith("opentelemetry") and _capture not in (filters := logging.getLogger(name).filters):
-            filters.insert(0, _capture)  # ahead of the SDK's own, which drops a repeated message
+            filters.insert(0, _capture)  # It must precede the SDK's filter, which drops repeated messages.
     records: list[logging.LogRecord] = []
     token = _captured.set(records)
     try:

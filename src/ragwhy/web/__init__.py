@@ -4,7 +4,7 @@ import socket
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-import python_multipart  # noqa: F401  Starlette would miss it only at the first upload
+import python_multipart  # noqa: F401  Without this, its absence would show only at the first upload.
 import uvicorn
 
 from ragwhy.core.errors import SettingsError

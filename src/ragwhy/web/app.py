@@ -1,4 +1,4 @@
-"""Joins the pages and the JSON API behind the guard, and turns errors into replies."""
+"""Joins the pages and the JSON API behind the access checks, and turns errors into replies."""
 
 from collections import deque
 from collections.abc import Sequence

@@ -18,7 +18,7 @@ async def _upload(request: Request) -> Response:
 
 
 async def _read_again(request: Request) -> Response:
-    if (old := Upload.held(request)) is None:
+    if (old := Upload.recent(request)) is None:
         raise HTTPException(404, "The server no longer holds this file. Upload it again.")
     async with request.form(max_files=0, max_fields=8) as form:
         fields = old.fields | {name: str(value) for name, value in form.items()}

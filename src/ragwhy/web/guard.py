@@ -22,7 +22,7 @@ _REPLY_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
     "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",  # under no-referrer, our own forms would send "Origin: null"
+    "Referrer-Policy": "same-origin",  # Under no-referrer, our own forms would send "Origin: null".
     "Cache-Control": "no-store",
 }
 
@@ -32,7 +32,7 @@ class Guard:
         self, app: ASGIApp, hosts: Sequence[str], key: str | None, refuse: Callable[[Request, Exception], Response]
     ) -> None:
         self.app, self.refuse = app, refuse
-        self.key = (key or "").encode(errors="surrogateescape").strip()  # no header can carry a secret file's line end
+        self.key = (key or "").encode(errors="surrogateescape").strip()  # A key read from a file may end in a newline.
         self.public = [host.lower() for host in hosts if not _is_loopback(host.lower())]
         if self.public and not self.key:
             raise SettingsError(f"Other machines could reach '{self.public[0]}'. Set RAGWHY_API_KEY to serve there.")
@@ -43,7 +43,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         received = 0
 
-        async def counted() -> Message:  # a chunked body declares no length
+        async def counted() -> Message:  # A chunked body declares no length, so its bytes are counted.
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
@@ -69,9 +69,9 @@ class Guard:
             await self.app(scope, counted, hardened)
 
     def _check_host(self, headers: Headers) -> None:
-        """Another website can point its own name at this machine. It cannot do that with a bare address."""
-        found = _HOST.fullmatch(headers.get("host", "").lower())
-        name = (found[1] or found[2]) if found else ""
+        """Prevents DNS rebinding, in which another website points its name at this machine. An IP address is safe."""
+        host = _HOST.fullmatch(headers.get("host", "").lower())
+        name = (host[1] or host[2]) if host else ""
         if not (name and (_is_loopback(name) or name in self.public or (self.public and _address(name)))):
             raise HTTPException(403, "The server does not answer to this host name. --allow-host NAME adds one.")
 
@@ -87,10 +87,10 @@ class Guard:
 def _check_origin(request: Request) -> None:
     """Another website may link to a page, and nothing more."""
     headers = request.headers
-    own = [f"{scheme}://{headers['host']}".lower() for scheme in ("http", "https")]
+    allowed = [f"{scheme}://{headers['host']}".lower() for scheme in ("http", "https")]
     followed_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
     foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not followed_link
-    if foreign or headers.get("origin", own[0]).lower() not in own:
+    if foreign or headers.get("origin", allowed[0]).lower() not in allowed:
         raise HTTPException(403, "Requests from other websites are refused.")
 
 

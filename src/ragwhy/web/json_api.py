@@ -50,9 +50,9 @@ def _tag(request: Request) -> Response:
 
 
 def _review(request: Request, explain: bool) -> Investigation:
-    found = review(request, explain, allow_same=True).result
-    assert found is not None  # a review that reaches no verdict raises
-    return found
+    result = review(request, explain, allow_same=True).result
+    assert result is not None  # A review that reaches no verdict raises an error.
+    return result
 
 
 ROUTES = [

@@ -42,8 +42,8 @@ def render(template: str, status: int = 200, **values: Any) -> Response:
 
 
 def _paged(request: Request, items: Sequence[Item]) -> tuple[Sequence[Item], dict[str, int]]:
-    asked, last = request.query_params.get("page", ""), max(1, ceil(len(items) / PAGE_SIZE))
-    page = min(max(int(asked[:9]) if asked.isdecimal() else 1, 1), last)
+    requested, last = request.query_params.get("page", ""), max(1, ceil(len(items) / PAGE_SIZE))
+    page = min(max(int(requested[:9]) if requested.isdecimal() else 1, 1), last)
     return items[(page - 1) * PAGE_SIZE : page * PAGE_SIZE], {"page": page, "pages": last}
 
 
@@ -68,7 +68,7 @@ def _runs(request: Request) -> Response:
         baseline=baseline,
         verdicts=verdicts(store, baseline, shown, wait="wait" in query) if baseline else {},
         trends=trends(shown, baseline),
-        upload=Upload.held(request),
+        upload=Upload.recent(request),
         query=query,
         **paging,
     )
@@ -84,8 +84,8 @@ def _run(request: Request) -> Response:
         rows = sorted(rows, key=lambda row: (not row.error, inf if (s := row.scores.get(worst)) is None else sign * s))
     shown, paging = _paged(request, rows)
     family = next((family for family in store.families() if entry in family), [])
-    about = {"entry": entry, "heading": store.titles([entry])[entry.id], "family": family, "settings": run.settings}
-    return render("run.html", 200, rows=shown, metrics=metrics, worst=worst, **about, **paging)
+    values = {"entry": entry, "heading": store.titles([entry])[entry.id], "family": family, "settings": run.settings}
+    return render("run.html", 200, rows=shown, metrics=metrics, worst=worst, **values, **paging)
 
 
 def _review(request: Request, explain: bool) -> Response:

@@ -15,7 +15,7 @@ from ragwhy.reports.trace import FOLDER, Trace
 class Summary(Struct):
     name: str
     time: str
-    passed: bool | None  # None if it stopped before the gate decided
+    passed: bool | None  # It is None if the command stopped before the gate decided.
     headline: str
     causes: list[str]
 
@@ -32,7 +32,7 @@ def load(name: str) -> Trace:
         raise HTTPException(404, "No saved trace has this name.")
     try:
         return Trace.load(files[name])
-    except InputError:  # its message could quote a file that is not ours to show
+    except InputError:  # The error could quote a private file that is not a trace.
         raise HTTPException(404, "This file is not a trace that this version of ragwhy can read.") from None
 
 
@@ -49,7 +49,7 @@ def _summary(name: str, path: Path, _modified: int) -> Summary | None:
     except InputError:
         return None
     time = datetime.fromtimestamp(trace.root.started, UTC).isoformat(timespec="seconds")
-    if (found := trace.result) is None:
+    if (result := trace.result) is None:
         return Summary(name, time, None, "stopped before the gate decided", [])
-    headline = wording.headline(found.gate, found.causes)
-    return Summary(name, time, found.gate.passed, headline, [cause.kind for cause in found.causes])
+    headline = wording.headline(result.gate, result.causes)
+    return Summary(name, time, result.gate.passed, headline, [cause.kind for cause in result.causes])

@@ -1,4 +1,4 @@
-"""Stores an uploaded file as a run, and tells how it was read."""
+"""Stores an uploaded file as a run, and reports how it was read."""
 
 import re
 import shlex
@@ -25,12 +25,12 @@ class Upload(Struct):
     name: str
     data: bytes
     fields: dict[str, str]  # The form's `label`, `commit`, `map` and `pipeline`, where it has them.
-    pipelines: list[str] = []  # The choices, once the file has proved to hold several.
+    pipelines: list[str] = []  # The choices, if the file holds several.
     notices: list[str] = []  # What was read, and what was not.
     problem: str = ""  # Why nothing was stored.
 
     @staticmethod
-    def held(request: Request) -> "Upload | None":
+    def recent(request: Request) -> "Upload | None":
         """The recent upload that the query names."""
         recent: dict[str, Upload] = dict(request.app.state.uploads.copy())
         return recent.get(request.query_params.get("upload", ""))
@@ -49,11 +49,11 @@ class Upload(Struct):
         unread = unread_notice(run.unread, run.columns) if run.unread else ""
         try:
             scored = api.evaluate(run, **OFFLINE) if run.rows else run
-        except InputError as error:  # The server cannot follow its advice to call a pipeline.
+        except InputError as error:  # The server calls no pipeline, so that advice is removed.
             raise InputError(f"{re.sub(r' [^.]* --run.*', '', str(error))} {unread}".strip()) from None
         # The server's own commit and pipeline settings say nothing about a run that was made elsewhere.
-        about = {name: clip(self.fields.get(name, ""), 200) or getattr(run, name) for name in ("label", "commit")}
-        number, is_new = store.add_once(structs.replace(scored, settings=run.settings, **about))
+        names = {name: clip(self.fields.get(name, ""), 200) or getattr(run, name) for name in ("label", "commit")}
+        number, is_new = store.add_once(structs.replace(scored, settings=run.settings, **names))
         entry = store.require(str(number))
         scores = dict.fromkeys(name for row in run.rows for name in row.scores)
         notices = [
@@ -70,15 +70,17 @@ class Upload(Struct):
             columns = resolve({"map": [w for w in shlex.split(self.fields.get("map", "")) if w != "--map"]}).map
         except ValueError as error:
             raise InputError(f"--map: {error}") from None
-        pick = f"#{self.fields['pipeline']}" if self.fields.get("pipeline") else ""
+        selector = f"#{self.fields['pipeline']}" if self.fields.get("pipeline") else ""
         suffix = re.search(r"(\.[A-Za-z]{1,8}){0,2}\Z", self.name)  # This is all of the name that reaches the disk.
         with TemporaryDirectory() as folder:
             path = Path(folder, f"upload{suffix[0] if suffix else ''}")
             path.write_bytes(self.data)
-            if split_label(f"{path}{pick}")[0] != str(path):  # On Windows, ".." in a label could lead to another file.
+            if split_label(f"{path}{selector}")[0] != str(
+                path
+            ):  # On Windows, ".." in a label could lead to another file.
                 raise InputError("No pipeline has this name.")
             try:
-                return structs.replace(formats.load(f"{path}{pick}", columns), source=self.name + pick)
+                return structs.replace(formats.load(f"{path}{selector}", columns), source=self.name + selector)
             except UnknownPipeline as error:
                 self.pipelines = error.labels
                 raise InputError(f"Choose a pipeline of {self.name}: {clip(', '.join(error.labels), 500)}.") from None

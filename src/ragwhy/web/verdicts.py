@@ -15,30 +15,30 @@ from ragwhy.web.history import OFFLINE
 
 PATIENCE = 0.7  # Seconds after which a page starts no further comparison, unless it is asked to.
 
-Verdict = tuple[str, str]  # "pass", "inconclusive", "fail" or "refused" (they cannot be compared), and why
-_known: dict[tuple[Path, bytes, str, str], Verdict] = {}
+Verdict = tuple[str, str]  # The status, which is "pass", "inconclusive", "fail" or "refused", and the reason.
+_cache: dict[tuple[Path, bytes, str, str], Verdict] = {}
 
 
 def verdicts(store: Store, baseline: Entry, runs: Sequence[Entry], wait: bool) -> dict[int, Verdict]:
-    """Verdicts by id, reached in the order of `runs`. Each is kept for as long as all that it rests on is the same."""
-    rules, give_up, reached = _rules(), time.monotonic() + PATIENCE, {}
+    """Verdicts by run id. Each is cached until a run, the settings or the golden set changes."""
+    rules, deadline, by_id = _rules(), time.monotonic() + PATIENCE, {}
     for run in (run for run in runs if run != baseline):
         key = (store.path.resolve(), rules, repr(baseline), repr(run))
-        if key in _known:
-            reached[run.id] = _known[key]
-        elif wait or not reached or time.monotonic() < give_up:
+        if key in _cache:
+            by_id[run.id] = _cache[key]
+        elif wait or not by_id or time.monotonic() < deadline:
             verdict = _decide(store, baseline, run)
-            if _rules() != rules:  # They were edited meanwhile, so it is unknown which ones the gate applied.
+            if _rules() != rules:  # The rules were edited meanwhile, so the gate may have used either version.
                 return {}
-            reached[run.id] = _known[key] = verdict
-    return reached
+            by_id[run.id] = _cache[key] = verdict
+    return by_id
 
 
 def _rules() -> bytes:
     try:
         settings = resolve(OFFLINE)
         golden = Source.read(settings.golden).data if settings.golden else b""
-    except RagwhyError as error:  # The gate meets it too, and then each run shows it.
+    except RagwhyError as error:  # The gate raises the same error, which is then shown for each run.
         return repr(error).encode()
     return hashlib.sha256(repr(settings).encode() + golden).digest()
 

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -38,28 +37,17 @@ def environment() -> Environment:
 def render(trace: Trace, nav: Sequence[tuple[str, str]] = ()) -> str:
     """The page, with `nav` as (text, href) links above it."""
     script = "\n".join(map(_asset, _SCRIPTS))
-    return (
-        environment()
-        .get_template("report.html")
-        .render(
-            trace=trace,
-            links=nav,
-            data=_embedded(layout.table_data(trace)),
-            script=Markup(script),
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        )
-    )
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    # Escaping "<" keeps users' text from closing the script element that holds the data.
+    data = printable(to_json(layout.table_data(trace)).decode()).replace("<", "\\u003c")
+    template = environment().get_template("report.html")
+    return template.render(trace=trace, links=nav, data=Markup(data), script=Markup(script), script_hash=script_hash)
 
 
 def _prose(sentence: str) -> Markup:
-    """A sentence of ours or a model's, with what it puts between backticks set as code."""
-    return Markup(re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", str(escape(printable(sentence)))))
+    """The sentence as HTML, with the parts between backticks set as code."""
+    return Markup(wording.CODE_SPAN.sub(r"<code>\1</code>", str(escape(printable(sentence)))))
 
 
 def _asset(name: str) -> str:
     return (files(__name__) / "assets" / name).read_text(encoding="utf-8")
-
-
-def _embedded(value: object) -> Markup:
-    """JSON without a "<", which is the only way out of a script element."""
-    return Markup(printable(to_json(value).decode()).replace("<", "\\u003c"))

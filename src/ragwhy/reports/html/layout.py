@@ -1,4 +1,4 @@
-"""What the templates draw: positions in per cent, and the data for the table of questions."""
+"""Computes what the templates draw: positions as percentages, and the data for the table of questions."""
 
 from collections.abc import Iterator
 
@@ -50,7 +50,7 @@ def timeline(root: Step) -> Iterator[tuple[Step, int, float, float]]:
 
 
 def details(trace: Trace) -> Details:
-    """A trace without details still knows which questions were hurt."""
+    """The trace's details or, if it has none, just the questions that got worse."""
     if trace.details:
         return trace.details
     hurt = [moved for moved in trace.result.gate.hurt if moved.question] if trace.result else []
@@ -62,12 +62,12 @@ def details(trace: Trace) -> Details:
 
 
 def table_data(trace: Trace) -> dict[str, object]:
-    shown, found = details(trace), trace.result
-    hurt = {moved.id for moved in found.gate.hurt} if found else set()
-    causes = (*found.causes, *found.leads) if found else ()
+    page, result = details(trace), trace.result
+    hurt = {moved.id for moved in result.gate.hurt} if result else set()
+    causes = (*result.causes, *result.leads) if result else ()
     return {
-        "questions": shown.questions,
-        "passages": shown.passages,
-        "scores": shown.scores,
+        "questions": page.questions,
+        "passages": page.passages,
+        "scores": page.scores,
         "causes": [[name for name in cause.questions if name in hurt] or cause.questions for cause in causes],
     }
