@@ -53,4 +53,4 @@ def test_the_gate_starts_without_slow_imports():
     done = subprocess.run([sys.executable, "-Ximporttime", "-m", "ragwhy", *arguments], capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 1
-    assert imported & {"typer", "jinja2", "rapidfuzz", "rich.markdown"} == {"typer"}
+    assert imported & {"typer", "jinja2", "rapidfuzz", "rich"} == {"typer"}

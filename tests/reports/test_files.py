@@ -36,8 +36,20 @@ def test_users_text_stays_text_and_the_comment_stays_small():
     source = Path("a.md").read_text("utf-8")
     page = MarkdownIt().enable("table").render(source)
     assert len(source.encode()) < markdown.LIMIT and "&lt;script&gt;x&lt;/script&gt; | ![a]" in page
-    assert not any(active in page for active in ("<script", "<img", "<code", "@octocat", "#12", "http://", "\x1b"))
+    assert not any(active in page for active in ("<script", "<img", "@octocat", "#12", "http://", "\x1b"))
     assert ElementTree.parse("a.xml").find("*/testcase/failure") is not None
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("Run `a --b <c> *d*` *now*.", "Run <code>a --b &lt;c&gt; *d*</code> *now*."),
+        ("A lone ` and <b>", "A lone ` and &lt;b&gt;"),
+        ("``<b>`` \\`<i>`", "``&lt;b&gt;`` \\<code>&lt;i&gt;</code>"),
+    ],
+)
+def test_backticks_in_a_sentence_make_code_and_nothing_else(sentence, expected):
+    assert MarkdownIt().render(markdown.prose(sentence)) == f"<p>{expected}</p>\n"
 
 
 def test_hidden_text_reaches_no_report():

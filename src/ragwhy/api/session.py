@@ -1,8 +1,8 @@
 """One comparison from start to end: read, decide, explain, and write what was asked for."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -98,10 +98,12 @@ class Session:
                 self.result = Investigation(gate=verdict, mode=settings.mode, question=self.ask)
                 if on_verdict:
                     on_verdict(verdict)
-                if self.explain and (self.ask or not verdict.passed or verdict.inconclusive) and self._case:
-                    self._investigate(self._case, self.result)
+                with self._keeping_the_verdict("The investigation"):
+                    if self.explain and (self.ask or not verdict.passed or verdict.inconclusive) and self._case:
+                        self._investigate(self._case, self.result)
                 self.result.gate.spent = self._checkout.spent()
-                self._write_patches()
+                with self._keeping_the_verdict("Writing the patch"):
+                    self._write_patches()
         finally:
             if trace is not None:
                 self._save(Path(trace))
@@ -128,6 +130,18 @@ class Session:
         # Keeping each intermediate result lets an interrupted command still save its trace.
         self.result = graph.run(context, result, lambda latest: setattr(self, "result", latest))
 
+    @contextmanager
+    def _keeping_the_verdict(self, work: str) -> Iterator[None]:
+        """Turn an error into a notice, since nothing after the gate may change the exit code or lose the report."""
+        try:
+            yield
+        except Exception as error:
+            assert self.result
+            problem = describe(error)
+            failed_steps = [each.name for each in self._root.walk() if each.error == problem]
+            where = f" in the step '{failed_steps[-1]}'" if failed_steps else ""
+            self.result.notices.append(f"{work} failed{where}, which does not affect the verdict: {problem}")
+
     def _change_between_commits(self, verdict: Gate) -> "GitChange | None":
         """The change between the commits that the two runs record, if this repository has both."""
         before, after = verdict.baselines[0].commit, verdict.head.commit
@@ -152,7 +166,9 @@ class Session:
     def trace(self) -> Trace:
         from ragwhy.reports.questions import describe as details
 
-        rows = details(self._case, self.result) if self.result and not self._root.error and self._case else None
+        rows = None
+        with self._keeping_the_verdict("Listing the questions"):
+            rows = details(self._case, self.result) if self.result and not self._root.error and self._case else None
         return Trace(result=self.result, root=self._root, details=rows)
 
     @cached_property

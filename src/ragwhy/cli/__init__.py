@@ -1,5 +1,6 @@
 """The command line: parse, call the API, print."""
 
+import atexit
 import gc
 import io
 import os
@@ -15,18 +16,27 @@ def main() -> None:
     sys.stdout, sys.stderr = _tolerant(sys.stdout, BrokenPipeError), _tolerant(sys.stderr, OSError)
     gc.set_threshold(200_000, 30)  # Imports and rows make many objects and few cycles.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Otherwise NumPy's idle threads spin for 0.1 s.
+    code = 2
+
+    @atexit.register  # The first handler to be registered runs last, so every library still cleans up.
+    def exit_at_once() -> None:
+        """Skip freeing every object one by one, which takes a twentieth of a small comparison's time."""
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)
+
     try:
         from ragwhy.cli.app import app
 
         app(prog_name="ragwhy")
+    except SystemExit as stop:
+        code = int(stop.code) if stop.code in (0, 1) else 2
     except KeyboardInterrupt:
-        sys.exit(2)
+        pass
     except Exception:  # On a broken dependency, for example, Python would exit 1, which here means a regression.
         with suppress(OSError):  # The terminal may have closed.
             traceback.print_exc()
-        sys.exit(2)
-    finally:
-        gc.freeze()  # This skips the garbage collection at exit.
+    sys.exit(code)
 
 
 class _TolerantFile(io.FileIO):

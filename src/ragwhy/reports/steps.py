@@ -55,7 +55,7 @@ def show_trace(screen: Screen, trace: Trace) -> None:
     for number, (branch, step) in enumerate(_branches(trace.root, "", ""), 1):
         if worth_showing(step):  # Hidden steps are counted too, so that --step N can open them.
             label = f"{step.kind} {step.name}" if step.kind in NAMED_KINDS else step.name
-            room = max(20, screen.console.width - len(branch) - len(label) - 16)
+            room = max(20, screen.width - len(branch) - len(label) - 16)
             details = (clip(step.error or summary(step), room), "red" if step.error else "")
             screen.line((f"{number:>3} {branch}", "dim"), (label, "bold"), (f" {step.seconds:.2f} s  ", "dim"), details)
     screen.line(("Open one in full with --step N.", "dim"))
