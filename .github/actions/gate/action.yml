@@ -83,7 +83,7 @@ runs:
         "$SYSTEM" -I -m venv "$RUNNER_TEMP/ragwhy-venv"
         python="$RUNNER_TEMP/ragwhy-venv/$bin/python"
         cd "$GITHUB_ACTION_PATH/../../.."
-        set -f # split PACKAGES into words, but take no brackets for a file pattern
+        set -f # PACKAGES is split into words, but its brackets must not be read as a file pattern.
         # shellcheck disable=SC2086
         "$python" -I -m pip install -q ".${EXTRAS:+[$EXTRAS]}" $PACKAGES
         echo "python=$python" >> "$GITHUB_OUTPUT"

@@ -4,26 +4,26 @@
 const PAGE = 20;
 const byId = (id) => document.getElementById(id);
 const { questions, passages, causes, scores = {} } = JSON.parse(byId("data").textContent);
-const accounted = causes.map((ids) => new Set(ids));
+const questionsOfCause = causes.map((ids) => new Set(ids));
 const headers = [...document.querySelectorAll("[data-sort]")];
 const collator = new Intl.Collator(undefined, { numeric: true });
-// Readers type without accents, vowel marks, stretched letters and invisible joiners.
+// The search ignores case, accents, vowel marks, the Arabic tatweel and invisible joiners.
 const fold = (text) => text.normalize("NFKD").replace(/[\p{Mn}\p{Cf}\u0640]/gu, "").normalize().toUpperCase();
 // A cause names a passage by its id, or else by its opening words.
 const passageNames = passages.map(([name, text]) => name || text.slice(0, 60));
 const documents = (q) => [q.old, q.new].flat().map((place) => passageNames[place]);
-const ownTexts = (q) => [q.id, q.text, q.tags, q.inputs, q.fields?.map(({ values }) => values), q.reference, q.answers, q.errors];
-const searchable = (q) => (q.searchable ??= fold([ownTexts(q), documents(q)].flat(3).join("\n")));
-// Rows that look alike also show their ids.
-const asked = (q) => `${q.text}\n${q.inputs}`;
-const timesAsked = questions.reduce((times, q) => times.set(asked(q), (times.get(asked(q)) ?? 0) + 1), new Map());
-const openers = () => [...document.querySelectorAll(".open")];
-// A narrow screen hides some.
+const questionTexts = (q) => [q.id, q.text, q.tags, q.inputs, q.fields?.map(({ values }) => values), q.reference, q.answers, q.errors];
+const searchable = (q) => (q.searchable ??= fold([questionTexts(q), documents(q)].flat(3).join("\n")));
+// Rows with the same question and inputs also show their ids.
+const wording = (q) => `${q.text}\n${q.inputs}`;
+const timesAsked = questions.reduce((times, q) => times.set(wording(q), (times.get(wording(q)) ?? 0) + 1), new Map());
+const rowButtons = () => [...document.querySelectorAll(".open")];
+// A narrow screen hides some columns.
 const columns = () => headers.filter((header) => header.offsetParent).length;
 
 const FILTERS = {
   outcome: (q, value) => (q.outcome ?? "same") === value,
-  cause: (q, value) => accounted[value].has(q.id),
+  cause: (q, value) => questionsOfCause[value].has(q.id),
   stage: (q, value) => q.stage === value,
   tag: (q, value) => q.tags?.includes(value),
   search: (q, value) => fold(value).split(/[\s"]+|\.{3}/).every((word) => searchable(q).includes(word)),
@@ -39,11 +39,11 @@ const CELLS = {
   text: (q) => q.text,
   tags: (q) => q.tags?.join(", ") ?? "",
   stage: (q) => q.stage ?? "",
-  metric: (q) => (scored(q)?.[1] ? move(scored(q)) : ""),
+  metric: (q) => (scored(q)?.[1] ? scoreChange(scored(q)) : ""),
 };
 
 // What the last two columns sort by, higher being better; "" where the question has no such score.
-function standing(q) {
+function sortValues(q) {
   const values = scored(q)?.[1];
   const size = values ? Math.abs(values[1] - values[0]) : "";
   if (!view.metric) return { metric: q.outcome === "hurt" && size ? -size : size, gain: q.gain ?? 0 };
@@ -54,7 +54,7 @@ function standing(q) {
 function sorted(list) {
   const compare = (a, b) => (typeof a === "number" ? a - b : collator.compare(a, b)) * (view.descending ? -1 : 1);
   const order = (a, b) => (a === "") - (b === "") || compare(a, b);
-  const keyed = list.map((q) => ({ q, ...standing(q) })).map((it) => ({ ...it, key: it[view.sort] ?? CELLS[view.sort](it.q) }));
+  const keyed = list.map((q) => ({ q, ...sortValues(q) })).map((it) => ({ ...it, key: it[view.sort] ?? CELLS[view.sort](it.q) }));
   return keyed.sort((a, b) => order(a.key, b.key) || (view.metric ? order(a.metric, b.metric) : 0)).map(({ q }) => q);
 }
 
@@ -63,7 +63,7 @@ function draw() {
   for (const id of CONTROL_IDS) {
     const control = byId(id);
     if (control.value !== (view[id] ?? "")) control.value = view[id] ?? "";
-    // The history may be of an earlier report under the same name.
+    // The saved view may come from an earlier report with the same file name, and name an option that is gone.
     if (control.selectedIndex < 0) control.value = view[id] = "";
   }
   for (const header of headers)
@@ -93,7 +93,7 @@ function restore() {
 }
 
 function changeText(q) {
-  const { gain } = standing(q);
+  const { gain } = sortValues(q);
   if (!gain) return (!view.metric && { hurt: "worse", helped: "better" }[q.outcome]) || "–";
   const change = view.metric ? gain * scores[view.metric].sign : gain;
   return (change > 0 ? "+" : "") + (view.metric ? figure(view.metric, change) : change.toFixed(3));
@@ -102,14 +102,14 @@ function changeText(q) {
 function rows(q) {
   const open = view.open.includes(q.place);
   const properties = { id: `question-${q.place}`, className: "link open", dir: "auto", ariaExpanded: open };
-  const caption = [q.inputs, timesAsked.get(asked(q)) > 1 && q.id].filter(Boolean).join(" · ");
+  const caption = [q.inputs, timesAsked.get(wording(q)) > 1 && q.id].filter(Boolean).join(" · ");
   const notes = [
     caption && element("div", { className: "note", dir: "auto" }, caption),
     view.metric && element("div", { className: "narrow note" }, CELLS.metric(q)),
   ];
   const line = element(
     "tr",
-    { className: (view.metric ? { "-1": "hurt", 1: "helped" }[Math.sign(standing(q).gain)] : q.outcome) ?? "" },
+    { className: (view.metric ? { "-1": "hurt", 1: "helped" }[Math.sign(sortValues(q).gain)] : q.outcome) ?? "" },
     element("td", {}, element("button", properties, q.text || q.id), notes),
     ["tags", "stage", "metric"].map((key) => element("td", { className: "wide dim" }, CELLS[key](q))),
     element("td", { className: "number toned" }, changeText(q)),
@@ -120,38 +120,38 @@ function rows(q) {
 }
 
 // Focus goes to a row of the new page, which also brings it onto a small screen.
-function turn(pages, row = 0) {
+function turnPage(pages, row = 0) {
   const first = view.first + pages * PAGE;
   if (first < 0 || first >= matching.length) return;
   update({ first });
-  openers().at(row).focus();
+  rowButtons().at(row).focus();
 }
 
 function keyAction({ key, target }) {
-  const buttons = openers();
+  const buttons = rowButtons();
   const row = buttons.indexOf(target);
   const enter = () => buttons[0]?.focus();
   if (target === byId("search")) return { ArrowDown: enter, Enter: enter }[key];
   if (key === "/" && !target.matches("input, textarea")) return () => byId("search").focus();
   if (row < 0) return;
   return {
-    ArrowDown: () => (buttons[row + 1] ? buttons[row + 1].focus() : turn(1)),
-    ArrowUp: () => (row ? buttons[row - 1].focus() : view.first ? turn(-1, -1) : byId("search").focus()),
-    ArrowRight: () => turn(1),
-    ArrowLeft: () => turn(-1),
+    ArrowDown: () => (buttons[row + 1] ? buttons[row + 1].focus() : turnPage(1)),
+    ArrowUp: () => (row ? buttons[row - 1].focus() : view.first ? turnPage(-1, -1) : byId("search").focus()),
+    ArrowRight: () => turnPage(1),
+    ArrowLeft: () => turnPage(-1),
     Escape: () => update({ open: [] }),
   }[key];
 }
 
-function offer(id, values) {
+function addOptions(id, values) {
   const options = [...new Set(values)].filter(Boolean).sort(collator.compare);
   for (const value of options) byId(id).append(element("option", { value }, value));
 }
 
 questions.forEach((q, place) => (q.place = place));
-offer("stage", questions.map((q) => q.stage));
-offer("tag", questions.flatMap((q) => q.tags));
-offer("metric", Object.keys(scores));
+addOptions("stage", questions.map((q) => q.stage));
+addOptions("tag", questions.flatMap((q) => q.tags));
+addOptions("metric", Object.keys(scores));
 for (const id of CONTROL_IDS) {
   const reset = id === "metric" ? START : { first: 0, open: [] };
   byId(id).hidden = byId(id).options?.length === 1;
@@ -167,10 +167,10 @@ for (const link of document.querySelectorAll("[data-cause], [data-metric]"))
     view = START;
     update({ ...link.dataset }, true);
     byId("questions").scrollIntoView();
-    openers()[0]?.focus({ preventScroll: true });
+    rowButtons()[0]?.focus({ preventScroll: true });
   });
-byId("previous").addEventListener("click", () => turn(-1));
-byId("next").addEventListener("click", () => turn(1));
+byId("previous").addEventListener("click", () => turnPage(-1));
+byId("next").addEventListener("click", () => turnPage(1));
 addEventListener("resize", () => {
   for (const cell of document.querySelectorAll(".detail > td")) cell.colSpan = columns();
 });
