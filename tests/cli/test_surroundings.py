@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import BASELINE, EXAMPLES, HEAD, cli
+from tests.support import BASELINE, EXAMPLES, HEAD, ROOT, cli
 
 RUNS = ("--baseline", BASELINE, "--head", HEAD)
 PASSING = ("--baseline", BASELINE, "--head", EXAMPLES / "head-harmless.jsonl")
@@ -50,7 +50,7 @@ def test_names_that_the_locale_cannot_read_are_saved_and_found_again():
 
 def test_a_broken_dependency_is_not_a_verdict():
     Path("numpy.py").write_text("raise ImportError('built for another Python')")
-    broken = process("regress", *RUNS, env={"PYTHONPATH": str(Path.cwd())})
+    broken = process("regress", *RUNS, env={"PYTHONPATH": os.pathsep.join([str(Path.cwd()), str(ROOT / "src")])})
     assert broken.returncode == 2 and b"another Python" in broken.stderr
 
 
