@@ -5,9 +5,9 @@ import unicodedata
 
 # Where digits go on with the number before them: "1 000", "1'000" and "12:30".
 GOES_ON = re.compile(r"(?<=\d[ \u00a0\u202f'’])(?<!\d{4}.)\d{3}(?!\d)|(?<=\d:)\d\d(?!\d)")
-_DIGITS = rf"\d+(?:[.,]\d+|.(?:{GOES_ON.pattern}))*"
+DIGITS = rf"\d+(?:[.,]\d+|.(?:{GOES_ON.pattern}))*"
 # A minus is a sign only where it follows no word or number: not in "1990-1995" or "COVID-19".
-NUMBER = re.compile(r"(?P<sign>(?<=[^0-9A-Za-zÀ-ԯ)%\]/.-][-−–])|(?<=[\s\0(][-−–][$€£¥]))?" + _DIGITS)
+NUMBER = re.compile(r"(?P<sign>(?<=[^0-9A-Za-zÀ-ԯ)%\]/.-][-−–])|(?<=[\s\0(][-−–][$€£¥]))?" + DIGITS)
 _GROUPED = re.compile(r"(-?[1-9]\d{0,2}(?:([.,])\d{3}|,\d{2}(?=,\d))(?:(?(2)\2|,)\d{2,3})*)(?:(?!\2)[.,](\d+))?")
 
 # From two to twelve, since most languages' word for one is an article. A dash is a word that is common in another.

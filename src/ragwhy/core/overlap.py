@@ -1,7 +1,6 @@
 """Weighs terms, and finds each row's terms in that row's texts, as array operations over many rows."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 NEGLIGIBLE = 0.02  # of the heaviest term in a text; such terms are most of the work, and change no score
+COMMON = 100  # A term that occurs more often than this in one row's texts singles out none of their sentences.
 _BUCKETS = 2**18
 _SIEVE_HOLES = 32  # for each term that is sought; about one other term in this many gets through
 _ROW_STRIDE = 40_503  # odd, so that one term falls into another bucket for each row
@@ -113,7 +113,7 @@ class Haystack:
     def find(self, bag: Bag) -> "Hits":
         """A hash join on row and stem, whose candidates are then compared in full."""
         if not len(self._terms):
-            return Hits(self, bag, np.zeros(0, np.intp), self._sentence_of)
+            return Hits(self, bag, np.zeros(0, np.intp), self._sentence_of, np.zeros(0, bool))
         rows = bag.rows.take(bag.owner)
         table = np.sort(_bucket(bag.term, (rows * _ROW_STRIDE).astype(np.uint32)) << 32 | np.arange(len(rows)))
         starts = np.flatnonzero(firsts(table >> 32))
@@ -121,50 +121,67 @@ class Haystack:
         chains[table[starts] >> 32] = np.arange(1, len(starts) + 1)
         chain = chains.take(self._buckets)
         tokens = np.flatnonzero(chain != 0)
+        common = np.zeros(len(tokens), bool)
+        if np.bincount(chain.take(tokens)).max(initial=0) > COMMON:
+            tokens, common = self._thinned(tokens)
         chain = chain.take(tokens).astype(np.intp) - 1
         sizes = np.diff(starts, append=len(table)).take(chain)
         entry, tokens = table.take(ranges(starts.take(chain), sizes)) & 0xFFFFFFFF, np.repeat(tokens, sizes)
         sentence = self._sentence_of.take(tokens)
         same = _same(bag.term.take(entry), self._terms.take(tokens)) & (rows.take(entry) == self.row_of.take(sentence))
-        return Hits(self, bag, entry[same], sentence[same])
+        return Hits(self, bag, entry[same], sentence[same], np.repeat(common, sizes)[same])
+
+    def _thinned(self, tokens: Places) -> tuple[Places, Mask]:
+        """Keeps a common term once in each of its first texts, so that the join stays linear. Also marks those."""
+        row_and_term = self.row_of[self._sentence_of[tokens]] << 32 | self._terms[tokens]
+        order = np.argsort(row_and_term, kind="stable")
+        tokens, opens_group = tokens[order], firsts(row_and_term[order])
+        group = np.cumsum(opens_group) - 1
+        common = np.bincount(group)[group] > COMMON
+        opens_text = opens_group | firsts(self.place_of[self._sentence_of[tokens]])
+        texts_so_far = np.cumsum(opens_text)
+        kept = ~common | (opens_text & (texts_so_far - texts_so_far[opens_group][group] < COMMON))
+        return tokens[kept], common[kept]
+
+    def holds(self, sentences: Places, terms: Terms) -> Mask:
+        """Whether each sentence has the term that is given beside it."""
+        present = np.sort(self._sentence_of.astype(np.intp) << 32 | keys(self._terms))
+        wanted = sentences << 32 | keys(terms)
+        return np.asarray(present.take(np.searchsorted(present, wanted), mode="clip") == wanted)
 
 
 class Hits:
-    """Which of a bag's entries stand in which of a haystack's sentences."""
+    """Which of a bag's entries occur in which of a haystack's sentences."""
 
-    def __init__(self, haystack: Haystack, bag: Bag, entry: Places, sentence: NDArray[np.int32]) -> None:
-        self.haystack, self.bag, self._entry, self._sentence = haystack, bag, entry, sentence
+    def __init__(self, haystack: Haystack, bag: Bag, entry: Places, sentence: NDArray[np.int32], common: Mask) -> None:
+        self.haystack, self.bag, self._entry, self._sentence, self._common = haystack, bag, entry, sentence, common
         self.found = np.zeros(len(bag.term), bool)
         self.found[entry] = True
 
-    @cached_property
-    def _pairs(self) -> tuple[Places, Places]:
-        pairs = distinct(self._entry << 32 | self._sentence)
-        return pairs >> 32, pairs & 0xFFFFFFFF
-
     def by_text(self) -> tuple[Places, Places, Array]:
-        """Each owner beside each text of its row, as a place in the lists, and the weight that the text holds."""
-        (entry, sentence), lists = self._pairs, self.haystack.lists
-        place = self.haystack.place_of[sentence]
-        first = firsts(entry << 32 | place)
-        return self._grid(entry[first], place[first], lists.sizes)
+        """For each owner and each text of its row: the owner, the text's place in the lists, and the shared weight."""
+        pairs, lists = distinct(self._entry << 32 | self.haystack.place_of[self._sentence]), self.haystack.lists
+        entry, place = pairs >> 32, pairs & 0xFFFFFFFF
+        sizes, starts = lists.sizes[self.bag.rows], lists.starts[self.bag.rows]
+        cell = (np.cumsum(sizes) - sizes - starts)[self.bag.owner[entry]] + place
+        shared = np.bincount(cell, self.bag.weight[entry], sizes.sum()).astype(float)
+        return np.repeat(np.arange(len(sizes)), sizes), ranges(starts, sizes), shared
 
     def nearest(self) -> tuple[Places, Mask]:
-        """For each owner, the sentence that holds most of it, or -1; and the entries that stand in that sentence."""
-        (entry, sentence), haystack, size = self._pairs, self.haystack, len(self.bag.rows)
-        owner, beside, held = self._grid(
-            entry, sentence, np.bincount(haystack.row_of, minlength=len(haystack.lists.sizes))
-        )
-        best = np.append(beside, -1)[best_of(owner, held - 1e-6 * haystack.lengths[beside], size)]  # the shorter of two
+        """For each owner, the sentence that holds most of its weight, or -1; and the entries that this sentence has."""
+        bag, haystack = self.bag, self.haystack
+        pairs = distinct((self._sentence.astype(np.intp) << 32 | self._entry)[~self._common])
+        sentence, entry = pairs >> 32, pairs & 0xFFFFFFFF
+        owner = bag.owner[entry]
+        starts = np.flatnonzero(firsts(sentence) | firsts(owner))
+        # Of two sentences that hold as much, the shorter wins.
+        shared = np.add.reduceat(bag.weight[entry], starts) - 1e-6 * haystack.lengths[sentence[starts]]
+        best = np.append(sentence[starts], -1)[best_of(owner[starts], shared, len(bag.rows))]
         inside = np.zeros(len(self.found), bool)
-        inside[entry[best[self.bag.owner[entry]] == sentence]] = True
+        inside[entry[best[owner] == sentence]] = True
+        if len(common := self._entry[self._common]):
+            inside[common] |= haystack.holds(best[bag.owner[common]], bag.term[common])
         return best, inside
-
-    def _grid(self, entry: Places, column: Places, per_row: Places) -> tuple[Places, Places, Array]:
-        sizes, starts = per_row[self.bag.rows], (np.cumsum(per_row) - per_row)[self.bag.rows]
-        cell = (np.cumsum(sizes) - sizes - starts)[self.bag.owner[entry]] + column
-        held = np.bincount(cell, self.bag.weight[entry], sizes.sum()).astype(float)
-        return np.repeat(np.arange(len(sizes)), sizes), ranges(starts, sizes), held
 
 
 def _sift(terms: Terms, per_row: Places, bags: Sequence[Bag]) -> Places:

@@ -213,5 +213,5 @@ def _sentence_ends(classes: NDArray[np.uint8], has_thai: bool) -> Places:
     ends = marks[(kind == _HARD_STOP) | np.where(kind == _STOP, spaced, following != _LOWER)]
     if has_thai:  # which ends its sentences with a space
         spaces = np.flatnonzero(classes == _SPACE)
-        ends = np.union1d(ends, spaces[(classes[spaces - 1] == _THAI) & (classes[spaces + 1] == _THAI)])
+        ends = np.sort(np.append(ends, spaces[(classes[spaces - 1] == _THAI) & (classes[spaces + 1] == _THAI)]))
     return np.asarray(ends)

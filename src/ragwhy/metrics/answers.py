@@ -11,6 +11,7 @@ from ragwhy.core.overlap import Array, Bag, Mask, distinct, firsts, ratio
 from ragwhy.core.run import Row
 from ragwhy.core.text import STOPS, fold, sentences
 from ragwhy.core.tokens import GRAM, KIND_SHIFT, Places, keys
+from ragwhy.metrics.contradiction import LABEL
 from ragwhy.metrics.overlaps import Fields, Overlaps
 from ragwhy.metrics.refusal_cues import cue, is_the_subject
 
@@ -18,7 +19,6 @@ _ASIDE = tuple("!?:！？：")  # how a greeting, an offer of more help or a lea
 _QUESTION = re.compile(r'[^"“„«「]*[?？؟\u037e][*_\s\0]*')  # one in quotation marks is only mentioned
 _COLONS = (":", "：")
 SHORT_SENTENCE = 14  # terms
-LABEL = 6  # terms; up to here a sentence is a label or a phrase, which may recur by chance
 WORD = 1.0  # the weight of one rare word
 GIVES_REFERENCE = 0.6
 NULLS = frozenset(("None", "null", "undefined", "NaN", "nan", "[]", "{}"))
@@ -103,20 +103,18 @@ class Answers:
     def _source_lists(self, is_label: Mask) -> Mask:
         """A closing list of sources: a short label that many answers have, with no whole statement after it."""
         listed, ends = np.zeros(len(self.row_of), bool), np.cumsum(self.overlaps.rows.sentences)
-        for at in np.flatnonzero(is_label & ~firsts(self.row_of)).tolist():
+        candidates = np.flatnonzero(is_label & ~firsts(self.row_of))
+        for at, label in zip(candidates.tolist(), self.wording(candidates), strict=True):
+            if not label.strip("*_ \n\0").endswith(_COLONS):
+                continue
             rest = np.arange(at, ends[self.row_of[at]])
-            label, *items = (text.strip("*_ \n\0") for text in self.wording(rest))
+            items = (text.strip("*_ \n\0") for text in self.wording(rest[1:]))
             titles = all(
                 size <= LABEL or item[-1] not in STOPS
                 for item, size in zip(items, self._lengths[rest[1:]], strict=True)
             )
             # A label may also stand before the answer itself, whose words are the passages' or the reference's.
-            if (
-                titles
-                and label.endswith(_COLONS)
-                and self._loose[rest[1:]].any()
-                and not self._asks[[at - 1, *rest]].any()
-            ):
+            if titles and self._loose[rest[1:]].any() and not self._asks[[at - 1, *rest]].any():
                 listed[rest] = True
         return listed
 

@@ -42,7 +42,9 @@ def _next_word_with_sign(text: str, start: int) -> int | None:
 
 def cited(row: Row) -> Iterator[tuple[str, list[int]]]:
     """The text before each run of marks, with the ranks from 0 that the marks name, by a passage's id or number."""
-    pieces = _MARKS.split(row.answer) if row.answer and row.contexts else []
+    answer = row.answer or ""
+    may_cite = row.contexts and ("[" in answer or "(" in answer or "【" in answer or "<sup>" in answer)
+    pieces = _MARKS.split(answer) if may_cite else []
     for claim, marks in zip(pieces[::2], pieces[1::2], strict=False):
         named = [rank for rank, name in enumerate(row.context_ids or ()) if re.search(_WHOLE % re.escape(name), marks)]
         if named or strip_citations(marks) != marks:

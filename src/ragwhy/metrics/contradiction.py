@@ -15,6 +15,7 @@ from ragwhy.metrics.substitution import exchanges, substitutes
 ALIGNED = 0.5  # the share of a sentence that its source must hold for the two to speak of one thing
 SAME_STATEMENT = 0.9  # and the share that each must hold of the other, for another number or name to be a swap
 VERB_PHRASE = 4  # terms that a negation can bring with it, as in "didn't pay" or the pairs of ideographs around it
+LABEL = 6  # A sentence of at most this many terms may be only a label or a stock phrase.
 REACH = 3  # words on either side of a negation that show what it denies
 
 # Negation words are a closed class. Some are ordinary words in another language, so they are kept by language.
@@ -65,13 +66,15 @@ def denies(index: TextIndex, sentences: Places, sources: Places, bag: Bag, insid
     overlap = bag.count(inside)
     close, measures = close & (overlap >= 2), (figures > 0) & (close | (overlap >= 2))
     aligned = np.flatnonzero(close | measures)
-    found = np.zeros(len(sentences), bool)
-    found[aligned] = [
-        claim != source and ((close[i] and opposes(claim, source)) or (measures[i] and substitutes(claim, source)))
-        for i, claim, source in zip(aligned, *map(index.wording, (sentences[aligned], sources[aligned])), strict=True)
-    ]
-    # An owner may stand in a label before the figure's sentence, so whole answers are compared.
-    for row in np.flatnonzero(np.bincount(bag.rows, figures) >= 2):
+    found, verbatim = np.zeros((2, len(sentences)), bool)
+    claims, quotes = index.wording(sentences[aligned]), index.wording(sources[aligned])
+    verbatim[aligned] = list(map(str.__eq__, claims, quotes))
+    for at in np.flatnonzero(~verbatim[aligned]).tolist():
+        i, claim, source = aligned[at], claims[at], quotes[at]
+        found[i] = (close[i] and opposes(claim, source)) or (measures[i] and substitutes(claim, source))
+    # What a figure belongs to may stand in a label before its sentence, so whole answers are compared.
+    may_move = np.bincount(bag.rows, ~verbatim | (overlap <= LABEL)) > 0
+    for row in np.flatnonzero((np.bincount(bag.rows, figures) >= 2) & may_move):
         own = slice(*np.searchsorted(bag.rows, [row, row + 1]))
         answer, source = (" ".join(index.wording(s[s >= 0])) for s in (sentences[own], distinct(sources[own])))
         found[own] |= (figures[own] > 0) & (answer != source and exchanges(answer, source))

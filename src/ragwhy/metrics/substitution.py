@@ -1,17 +1,20 @@
 """Lines a text up with its source, to see whether a figure that both have got another unit, bound or owner."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
+from functools import lru_cache
 from itertools import takewhile
 
-from ragwhy.core.numbers import NUMBER, NUMBER_WORDS, canonical
+from ragwhy.core.numbers import DIGITS, NUMBER_WORDS, canonical
 from ragwhy.core.text import ABUGIDA, IDEOGRAPH, LETTER, fold, pattern
 
 SLOT = 2  # tokens; a longer stretch that differs is a rewording, and one further from a figure is not part of it
 _SPELT = {word: value for word, value in NUMBER_WORDS.items() if value > 1}  # "one" is as often a pronoun
 _BREAKS = ",;()"
 # Digits that hang on a word, as in "GPT-3", are part of a name.
-_TOKEN = rf"{LETTER}+(?:-?\d+)?|{NUMBER.pattern}|{ABUGIDA}+|[\p{{Katakana}}ー]+|{IDEOGRAPH}|[\p{{Sc}}%<>≤≥{_BREAKS}]"
+_TOKEN = rf"{LETTER}+(?:-?\d+)?|{DIGITS}|{ABUGIDA}+|[\p{{Katakana}}ー]+|{IDEOGRAPH}|[\p{{Sc}}%<>≤≥{_BREAKS}]"
+_ASCII_TOKEN = re.compile(rf"[a-z]+(?:-?\d+)?|{DIGITS}|[$%<>{_BREAKS}]")  # The same, for the faster engine.
 
 
 def substitutes(claim: str, source: str) -> bool:
@@ -67,8 +70,14 @@ def _other_unit(own: list[str], given: list[str], figure: str) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
-    found = (str(_SPELT.get(match[0], match[0])) for match in pattern(_TOKEN).finditer(fold(text)))
-    return [canonical(token) if _is_figure(token) else token for token in found]
+    finder = _ASCII_TOKEN if text.isascii() else pattern(_TOKEN)
+    return list(map(_normal_form, finder.findall(fold(text))))
+
+
+@lru_cache(maxsize=2**16)
+def _normal_form(token: str) -> str:
+    token = str(_SPELT.get(token, token))
+    return canonical(token) if _is_figure(token) else token
 
 
 def _is_figure(token: str) -> bool:
