@@ -1,7 +1,8 @@
-"""Seeded runs of any size, with words as frequent as Zipf's law makes them."""
+"""Seeded runs of any size, from the sentences of a real text or from words as frequent as Zipf's law makes them."""
 
 import json
 import random
+import re
 from itertools import islice
 from pathlib import Path
 
@@ -38,9 +39,35 @@ class Writer:
         return sentences
 
 
+class RealWriter(Writer):
+    """Real prose has the numbers, brackets and abbreviations that seeded words lack."""
+
+    def __init__(self, text: Path):
+        self.rng = random.Random(0)
+        sentences = re.findall(r"[^。\n]+。|\S.*?[.!?](?=\s|$)", text.read_text("utf-8"))
+        self.sentences = [s if s.endswith("。") else f"{s} " for s in sentences if 20 < len(s) < 400]
+
+    def sentence(self, count=16):
+        sentence = self.rng.choice(self.sentences)
+        return sentence[: len(sentence) * count // 16]
+
+
+def write_long_answers(folder: Path, lines):
+    """Ten answers of similar lines, each of which the head rewords."""
+    for name, verb in (("baseline", "shipped"), ("head", "sent")):
+        with (folder / f"{name}.jsonl").open("w", encoding="utf-8") as file:
+            for i in range(10):
+                text = "\n".join(f"Order {i * lines + n} was shipped to bay {n % 40} on time." for n in range(lines))
+                row = {"question": f"What left in week {i}?", "answer": text.replace("shipped", verb)}
+                file.write(json.dumps(row | {"contexts": [text], "reference": text}) + "\n")
+
+
 def write_runs(folder: Path, rows, language="en", distinct=False, passages=5, length=450):
-    """A baseline, and a head with newly sampled answers in which a fifth of the documents are gone."""
-    writer = Writer(language)
+    """A baseline, and a head with newly sampled answers in which a fifth of the documents are gone.
+
+    `language` is "en" or "zh" for seeded words, or the path of a text.
+    """
+    writer = RealWriter(language) if isinstance(language, Path) else Writer(language)
     rng = writer.rng
     pool = [writer.passage(length) for _ in range(rows * (passages + 1) if distinct else max(200, 2 * passages))]
     paths = folder / "baseline.jsonl", folder / "head.jsonl"

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from openpyxl import Workbook
 
+from tests.bench.data import write_long_answers
 from tests.bench.speed import both, compile_bytecode, timed, write
 
 # Rows, passages in a row, characters in a passage. All passages are distinct.
@@ -61,6 +62,11 @@ def commands():
 
 def main():
     compile_bytecode()
+    for lines in (1500, 3000, 6000):
+        write_long_answers(Path(), lines)
+        for command in ("regress", "investigate"):
+            seconds, peak = timed([[sys.executable, "-m", "ragwhy", command, *both(".jsonl")]])
+            print(f"{command} on ten answers of {lines:,} lines: {seconds:.2f} s, {peak:.0f} MB", flush=True)
     for rows, passages, length in SHAPES:
         write(rows, "en", True, passages, length)
         convert("baseline")

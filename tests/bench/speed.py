@@ -1,8 +1,9 @@
 """Whole processes of ragwhy beside rag-eval-harness, in turn, with compiled bytecode.
 
-python -m tests.bench.speed PEER_VENV [ROWS ...]
+python -m tests.bench.speed PEER_VENV [--rows N ...] [--text FILE ...]
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -78,10 +79,10 @@ def compile_bytecode(*others):
     timed([[sys.executable, "-m", "ragwhy", "investigate", *both(".jsonl"), "--report", "page.html"], *others])
 
 
-def main(venv, sizes):
+def main(venv, sizes, texts):
     peer = [venv / "bin/rag-eval"]
     compile_bytecode(*scoring(peer, ".peer.json"), [*peer, "investigate", *both(".peer.json"), "--model", "test"])
-    for rows, language, distinct in product(sizes, ("en", "zh"), (False, True)):
+    for rows, language, distinct in product(sizes, texts or ("en", "zh"), (False, True)):
         write(rows, language, distinct)
         print(f"{rows:,} rows, {language}, {'distinct' if distinct else 'repeated'} passages")
         for name, *sides in jobs(venv, rows):
@@ -96,7 +97,11 @@ def main(venv, sizes):
 
 
 if __name__ == "__main__":
-    peer_venv = Path(sys.argv[1]).absolute()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peer_venv", type=lambda name: Path(name).absolute())
+    parser.add_argument("--rows", type=int, nargs="+", default=[100, 10_000, 100_000])
+    parser.add_argument("--text", type=lambda name: Path(name).absolute(), nargs="+", help="real prose to draw on")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        main(peer_venv, [int(rows) for rows in sys.argv[2:]] or [100, 10_000, 100_000])
+        main(arguments.peer_venv, arguments.rows, arguments.text)

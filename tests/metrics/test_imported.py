@@ -2,7 +2,7 @@
 
 import pytest
 
-from ragwhy.metrics.imported import describe
+from ragwhy.metrics.scoring import describe_imported as describe
 
 EXACT_RETRIEVAL = """hit@5 hit_rate HitRate@10 recall_at_k recall@5 mrr nDCG@10 map@100 non_llm_context_recall
 id_based_context_recall non_llm_context_precision_with_reference"""

@@ -14,12 +14,12 @@ from ragwhy.core.tokens import Places, Terms, keys, tokenise
 
 T = TypeVar("T")
 
-BATCH = 200_000  # characters; a batch's arrays then stay in the processor's cache
-_LONG = 128  # terms; longer stretches are quicker to copy whole than term by term
+BATCH = 200_000  # With this many characters, a batch's arrays stay in the processor's cache.
+_LONG = 128  # Texts of more terms than this are quicker to copy whole than term by term.
 
 
 class Lists(NamedTuple):
-    """Some texts for each row, by their numbers in the index."""
+    """A list of texts for each row: all their numbers in the index, end to end, and the length of each list."""
 
     texts: Places
     sizes: Places
@@ -60,21 +60,21 @@ class TextIndex:
         return Lists(self.add(chain.from_iterable(lists)), np.fromiter(map(len, lists), np.intp, len(lists)))
 
     def build(self) -> None:
-        given = list(self._numbers)
-        self.sizes = np.fromiter(map(len, given), np.intp, len(given))
+        texts = list(self._numbers)
+        self.sizes = np.fromiter(map(len, texts), np.intp, len(texts))
         self.texts: list[str] = []
         # A bytearray grows in place, where joining arrays would need twice the room.
         terms, ends, spans, sentences = bytearray(), bytearray(np.zeros(1, np.intp).data), bytearray(), []
-        for found in in_threads("Reading the text", lambda part: tokenise(given[part]), batches(self.sizes, BATCH)):
-            self.texts += found.texts
-            ends += (len(terms) // found.terms.itemsize + np.cumsum(found.lengths)).data
-            terms += found.terms.data
-            spans += found.spans.ravel().data
-            sentences.append(found.sentences)
+        for tokens in in_threads("Reading the text", lambda part: tokenise(texts[part]), batches(self.sizes, BATCH)):
+            self.texts += tokens.texts
+            ends += (len(terms) // tokens.terms.itemsize + np.cumsum(tokens.lengths)).data
+            terms += tokens.terms.data
+            spans += tokens.spans.ravel().data
+            sentences.append(tokens.sentences)
         self.terms: Terms = np.frombuffer(terms, np.uint32)
         self._spans = np.frombuffer(spans, np.int32).reshape(-1, 2)
-        self.sentence_starts: Places = np.frombuffer(ends, np.intp)  # in terms
-        self.first_sentences: Places = np.cumsum(np.concatenate([[0], *sentences]))  # of each text
+        self.sentence_starts: Places = np.frombuffer(ends, np.intp)  # Offsets into `terms`.
+        self.first_sentences: Places = np.cumsum(np.concatenate([[0], *sentences]))  # One for each text.
         self.text_starts: Places = self.sentence_starts[self.first_sentences]
 
     def sentences_of(self, texts: Places) -> tuple[Places, Places]:
@@ -89,7 +89,7 @@ class TextIndex:
         return self._gather(self.sentence_starts, sentences)
 
     def text_lengths(self, texts: Places) -> Places:
-        """In terms."""
+        """How many terms each text has."""
         return np.asarray(self.text_starts[texts + 1] - self.text_starts[texts])
 
     def wording(self, sentences: Places) -> list[str]:
@@ -117,9 +117,9 @@ class TextIndex:
 
 def ranges(starts: Places, sizes: Places) -> Places:
     """The ranges of these starts and sizes, one after another."""
-    found = np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
-    found += np.arange(len(found))
-    return found
+    numbers = np.repeat(starts - np.cumsum(sizes) + sizes, sizes)
+    numbers += np.arange(len(numbers))
+    return numbers
 
 
 def batches(sizes: Places, limit: int) -> list[slice]:
@@ -135,7 +135,7 @@ def in_threads(doing: str, work: Callable[[slice], T], parts: Sequence[slice]) -
     workers = min(len(parts), os.cpu_count() or 1, 4)
     with ThreadPoolExecutor(workers) as pool:
         started = (pool.submit(work, part) for part in parts)
-        ahead = deque(islice(started, 2 * workers))  # only a few, so that results do not pile up in memory
+        ahead = deque(islice(started, 2 * workers))  # With only a few, results do not pile up in memory.
         for _ in tracked(f"{doing}, in batches", parts):
             ahead.extend(islice(started, 1))
             yield ahead.popleft().result()

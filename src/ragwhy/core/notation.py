@@ -7,8 +7,8 @@ from collections.abc import Callable, Container, Sequence
 
 from ragwhy.core.numbers import DIGITS, canonical
 
-_MONTH = r"[^\W\d]{3,}"  # any word in this place; no list of months would cover every language
-_DAY = r"\d\d?[^\W\d]{0,2}"  # with an ordinal's ending
+_MONTH = r"[^\W\d]{3,}"  # Any word may be a month, since no list would cover every language.
+_DAY = r"\d\d?[^\W\d]{0,2}"  # This allows an ending such as "th".
 _DATE = re.compile(
     r"(?<!\d)(?:\d{4} ?[-/.年년] ?\d\d? ?[-/.月월] ?\d\d?(?: ?[日일])?|\d\d?[-/.] ?\d\d?[-/.] ?\d{4}"
     rf"|{_DAY}\.? (?:\w\w )?(?P<after>{_MONTH})\.?,? (?:\w\w )?\d{{4}}"

@@ -1,16 +1,17 @@
-"""Numbers as people write them, so that one value has one form and two values never share it."""
+"""Reads numbers as people write them, so that equal values compare equal whatever their notation."""
 
 import re
 import unicodedata
 
-# Where digits go on with the number before them: "1 000", "1'000" and "12:30".
+# Matches digits that continue the number before them, as in "1 000", "1'000" and "12:30".
 GOES_ON = re.compile(r"(?<=\d[ \u00a0\u202f'’])(?<!\d{4}.)\d{3}(?!\d)|(?<=\d:)\d\d(?!\d)")
 DIGITS = rf"\d+(?:[.,]\d+|.(?:{GOES_ON.pattern}))*"
 # A minus is a sign only where it follows no word or number: not in "1990-1995" or "COVID-19".
 NUMBER = re.compile(r"(?P<sign>(?<=[^0-9A-Za-zÀ-ԯ)%\]/.-][-−–])|(?<=[\s\0(][-−–][$€£¥]))?" + DIGITS)
 _GROUPED = re.compile(r"(-?[1-9]\d{0,2}(?:([.,])\d{3}|,\d{2}(?=,\d))(?:(?(2)\2|,)\d{2,3})*)(?:(?!\2)[.,](\d+))?")
 
-# From two to twelve, since most languages' word for one is an article. A dash is a word that is common in another.
+# From two to twelve, since most languages' word for one is an article. A dash replaces a number word
+# that is an ordinary word in another language.
 _COUNTING = (
     "two three four five six seven eight nine ten eleven twelve",
     "zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
@@ -44,12 +45,12 @@ def canonical(written: str) -> str:
     """1,000.50 and 1.000,5 are both 1000.5. A separator before exactly three digits groups thousands."""
     if not written.isascii():
         written = "".join(str(unicodedata.decimal(character, character)) for character in written)
-    if written.isdecimal():  # as most are
+    if written.isdecimal():  # Most numbers are.
         return f"{written.lstrip('0') or 0}."
     written = re.sub(r"[\s'’]|:00$", "", written)
     if grouped := _GROUPED.fullmatch(written):
         written = re.sub("[.,]", "", grouped[1]) + f".{grouped[3] or 0}"
     whole, _, fraction = written.replace(",", ".").partition(".")
-    if "." in fraction:  # a date or a version
+    if "." in fraction:  # This is a date or a version.
         return written
     return f"{whole.lstrip('0') or 0}.{fraction.rstrip('0')}"

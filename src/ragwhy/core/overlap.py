@@ -1,4 +1,8 @@
-"""Weighs terms, and finds each row's terms in that row's texts, as array operations over many rows."""
+"""Measures word overlap for many rows at once, as array operations.
+
+A `Bag` holds the terms to look for, such as those of each question. A `Haystack` holds the texts to look in, such as
+each row's passages. `Haystack.find` returns the `Hits`, from which every lexical score is computed.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -12,11 +16,11 @@ from ragwhy.core.tokens import FIFTH, FIGURE, KIND_SHIFT, MARK, SIXTH, STEM_SHIF
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-NEGLIGIBLE = 0.02  # of the heaviest term in a text; such terms are most of the work, and change no score
+NEGLIGIBLE = 0.02  # Terms under this share of a text's heaviest are dropped: they cost time and change no score.
 COMMON = 100  # A term that occurs more often than this in one row's texts singles out none of their sentences.
 _BUCKETS = 2**18
-_SIEVE_HOLES = 32  # for each term that is sought; about one other term in this many gets through
-_ROW_STRIDE = 40_503  # odd, so that one term falls into another bucket for each row
+_FILTER_SLOTS = 32  # For each term that is sought. About one unwanted term in this many passes the filter.
+_ROW_STRIDE = 40_503  # This is odd, so that one term falls into a different bucket in each row.
 
 # Roughly how much of a content word a term is, by its kind and the low bits that hold its length or script.
 _SIZES = np.ones((4, 256))
@@ -25,7 +29,7 @@ _SIZES[3] = np.array([0.5, 0.25, 1, 1])[np.arange(256) >> 1 & 3]
 
 
 class Weights:
-    """From 0 to 1: a term that is rare in the golden set, and not short, says the most."""
+    """Inverse document frequencies from 0 to 1, over the golden set. Short words weigh less."""
 
     def __init__(self, index: TextIndex, questions: Places, references: Places) -> None:
         pairs = distinct(questions << 32 | references)
@@ -33,8 +37,8 @@ class Weights:
         texts = np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF])
         for part in batches(index.sizes[texts].sum(axis=1), 10**6):
             terms, sizes = index.text_terms(texts[part].ravel())
-            found = distinct(np.repeat(np.arange(len(sizes)) // 2 << 32, sizes) | terms >> STEM_SHIFT)
-            np.add.at(self._counts, found & 0xFFFFFFFF, np.int32(1))
+            occurrences = distinct(np.repeat(np.arange(len(sizes)) // 2 << 32, sizes) | terms >> STEM_SHIFT)
+            np.add.at(self._counts, occurrences & 0xFFFFFFFF, np.int32(1))
         size = len(pairs) + 1
         self._rarity = (np.log(size / (np.arange(size) + 0.5)) / np.log(size / 0.5)) ** 2
 
@@ -47,12 +51,12 @@ class Weights:
 
 
 class Bag(NamedTuple):
-    """The distinct terms of some texts or sentences, its owners. The first three arrays have one entry a term."""
+    """The distinct terms of some texts or sentences, called its owners. An entry is one term of one owner."""
 
     owner: Places
     term: Terms
     weight: Array
-    rows: Places  # of each owner
+    rows: Places  # The row of each owner. The arrays above have one item for each entry.
 
     @classmethod
     def of(cls, terms: Terms, sizes: Places, rows: Places, weights: Weights) -> "Bag":
@@ -78,7 +82,7 @@ class Bag(NamedTuple):
         return np.bincount(self.owner.compress(counted), minlength=len(self.rows))
 
     def share(self, counted: Mask) -> Array:
-        """Of each owner's weight; NaN for one that has no terms."""
+        """The share of each owner's weight that is `counted`; NaN for an owner without terms."""
         return ratio(self.total(counted), self.total())
 
     @property
@@ -100,7 +104,7 @@ class Haystack:
     def __init__(self, index: TextIndex, lists: Lists, sought: Sequence[Bag] = ()) -> None:
         self.index, self.lists = index, lists
         self.sentences, per_text = index.sentences_of(lists.texts)
-        self.place_of = np.repeat(np.arange(len(per_text)), per_text)  # of each sentence, in `lists.texts`
+        self.place_of = np.repeat(np.arange(len(per_text)), per_text)  # Each sentence's text, within `lists.texts`.
         self.row_of = lists.rows[self.place_of]
         self.lengths = kept = index.sentence_starts[self.sentences + 1] - index.sentence_starts[self.sentences]
         self._terms = index.text_terms(lists.texts)[0]
@@ -185,15 +189,15 @@ class Hits:
 
 
 def _sift(terms: Terms, per_row: Places, bags: Sequence[Bag]) -> Places:
-    """Where the terms stand that may be in their row's bags. Each row has a small sieve, which stays in the cache."""
-    width = 1 << (_SIEVE_HOLES * sum(len(bag.term) for bag in bags) // max(1, len(per_row))).bit_length()
-    sieve = np.zeros(len(per_row) * width, bool)
+    """The positions of the terms that may be in their row's bags, by a small Bloom filter for each row."""
+    width = 1 << (_FILTER_SLOTS * sum(len(bag.term) for bag in bags) // max(1, len(per_row))).bit_length()
+    bloom = np.zeros(len(per_row) * width, bool)
     for bag in bags:
-        sieve[bag.rows[bag.owner] * width + (bag.term >> STEM_SHIFT & width - 1)] = True
-    holes = terms >> STEM_SHIFT
-    holes &= width - 1
-    holes += np.repeat(np.arange(len(per_row), dtype=np.uint32) * width, per_row)
-    return np.flatnonzero(sieve.take(holes))
+        bloom[bag.rows[bag.owner] * width + (bag.term >> STEM_SHIFT & width - 1)] = True
+    slots = terms >> STEM_SHIFT
+    slots &= width - 1
+    slots += np.repeat(np.arange(len(per_row), dtype=np.uint32) * width, per_row)
+    return np.flatnonzero(bloom.take(slots))
 
 
 def _bucket(terms: Terms, offsets: Terms) -> Places:
@@ -202,13 +206,13 @@ def _bucket(terms: Terms, offsets: Terms) -> Places:
     return offsets.astype(np.intp)
 
 
-def _same(wanted: Terms, found: Terms) -> Mask:
+def _same(wanted: Terms, seen: Terms) -> Mask:
     """Words share their stem. A name's next letters must not differ either: Austria is not Australia."""
-    differ = wanted ^ found
+    differ = wanted ^ seen
     same = differ <= MARK
     near = np.flatnonzero(~same & (differ >> STEM_SHIFT == 0) & (wanted >> KIND_SHIFT == WORD))
-    wanted, found, differ = wanted[near], found[near], differ[near]
-    clash = [(differ & letter != 0) & (wanted & letter != 0) & (found & letter != 0) for letter in (FIFTH, SIXTH)]
+    wanted, seen, differ = wanted[near], seen[near], differ[near]
+    clash = [(differ & letter != 0) & (wanted & letter != 0) & (seen & letter != 0) for letter in (FIFTH, SIXTH)]
     same[near] = ~(clash[0] | clash[1])
     return np.asarray(same)
 
@@ -228,17 +232,17 @@ def distinct(values: Places) -> Places:
 
 def largest(groups: Places, values: Array, size: int) -> Array:
     """Each group's largest value, and zero for a group without a positive one."""
-    found = np.zeros(size)
-    np.maximum.at(found, groups, values)
-    return found
+    maxima = np.zeros(size)
+    np.maximum.at(maxima, groups, values)
+    return maxima
 
 
 def best_of(groups: Places, values: Array, size: int) -> Places:
     """Where each group has its largest value first, and -1 for a group without a positive one."""
     best = np.flatnonzero((values == largest(groups, values, size)[groups]) & (values > 0))[::-1]
-    found = np.full(size, -1)
-    found[groups[best]] = best
-    return found
+    positions = np.full(size, -1)
+    positions[groups[best]] = best
+    return positions
 
 
 def ratio(part: Array | Places, whole: Array | Places) -> Array:

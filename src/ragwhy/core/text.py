@@ -52,7 +52,7 @@ def words(text: str) -> list[str]:
 def sentences(text: str) -> list[str]:
     broken = text if text.isascii() else pattern(f"(?<={ABUGIDA}) +(?={ABUGIDA})").sub("\n", text)
     pieces = [*_SENTENCE_END.split(broken), ""]
-    return [found for body, end in zip(pieces[::2], pieces[1::2], strict=True) if (found := (body + end).strip())]
+    return [sentence for body, end in zip(pieces[::2], pieces[1::2], strict=True) if (sentence := (body + end).strip())]
 
 
 def overlap(text: str, other: str) -> float:
@@ -62,17 +62,17 @@ def overlap(text: str, other: str) -> float:
 
 
 def is_rewritten(text: str, other: str, *names: str) -> bool:
-    """Whether two passages say different things in one place, apart from the `names` that a heading may hold.
+    """Whether two passages have different text at the same position. The `names` of their documents are ignored.
 
-    Two cuts of one document never do: wherever one goes on beyond what they share, the other has ended.
+    Two chunks of one unchanged document never do: where one extends beyond the shared text, the other has ended.
     """
     layout = pattern(r"[^\p{L}\p{M}\p{N}\p{Sc}<>%.,]|[.,](?!\d)")
     for name in sorted(names, key=len, reverse=True):
         text, other = text.replace(name, ""), other.replace(name, "")
     first, second = ([s for s in (layout.sub("", fold(s)) for s in sentences(t)) if s] for t in (text, other))
 
-    def own_places(said: list[str], whole: str) -> set[tuple[bool, bool]]:
-        shared = [sentence in whole for sentence in said]
+    def own_places(parts: list[str], whole: str) -> set[tuple[bool, bool]]:
+        shared = [sentence in whole for sentence in parts]
         return {(any(shared[:i]), any(shared[i:])) for i, is_shared in enumerate(shared) if not is_shared}
 
     return bool(own_places(first, "".join(second)) & own_places(second, "".join(first)))

@@ -1,6 +1,7 @@
-"""Cuts many texts at once into terms and sentences, in any script, with no dictionary or language setting.
+"""Splits many texts at once into terms and sentences, in any script, with no dictionary or language setting.
 
-A term is 32 bits. From the top: its kind (2), a hash (19), a word's fifth and sixth letters (5 each), and a mark.
+A term is a word, a number or an n-gram, packed into 32 bits so that NumPy can compare it. From the highest bit: its
+kind (2 bits), a hash (19), a word's fifth and sixth letters (5 each), and a mark (1).
 A word's hash covers its first four letters, which stand in for its stem in languages that inflect at the end. The
 next two letters tell look-alike names apart. The mark is on capitalised words, and on numbers written in digits.
 """
@@ -24,13 +25,15 @@ WORD, SHORT_WORD, FIGURE, GRAM = range(4)
 KIND_SHIFT, STEM_SHIFT, MARK = 30, 11, 1
 FIFTH, SIXTH = 0b11111 << 6, 0b11111 << 1
 
-# Classes of characters. Zero stands for one not met yet.
+# Classes of characters. Zero stands for a character that has not been classified yet.
 _OTHER, _SPACE, _CLOSER, _STOP, _HARD_STOP, _NEWLINE, _DIGIT, _LOWER, _UPPER, _HAN, _THAI, _HANGUL, _COMPOSED = range(
     1, 14
 )
 _CLASSES = np.zeros(0x110000, np.uint8)
-_LETTERS = np.zeros(0x110000, np.uint8)  # a byte for each letter of an alphabet, whatever its case
+_LETTERS = np.zeros(0x110000, np.uint8)  # One byte for each letter, the same in either case.
 _PADDING = "\0" * 8
+_PLAIN_DIGITS = 4
+_DASHES = [*map(ord, "-−–")]
 _ONES, _HIGH_BITS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 _MULTIPLIERS = np.array([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D], np.uint32)
 _CLASS_PATTERNS = (
@@ -50,11 +53,11 @@ _CLASS_PATTERNS = (
 
 
 class Tokens(NamedTuple):
-    texts: Sequence[str]  # as given, or composed where a letter was written as several characters
+    texts: Sequence[str]  # As given, but in NFKC if some letter was written as several characters.
     terms: Terms
-    lengths: Places  # of each sentence, in terms
-    spans: NDArray[np.int32]  # of each sentence, in its text's characters
-    sentences: Places  # how many each text has
+    lengths: Places  # How many terms each sentence has.
+    spans: NDArray[np.int32]  # Where each sentence starts and ends in its text.
+    sentences: Places  # How many sentences each text has.
 
 
 def tokenise(texts: Sequence[str], compose: bool = True) -> Tokens:
@@ -69,7 +72,7 @@ def tokenise(texts: Sequence[str], compose: bool = True) -> Tokens:
         classes[classes == _COMPOSED] = _LOWER
 
     letters = _LETTERS.take(wide)
-    del wide  # the largest array, whose room the next ones can use
+    del wide  # This is the largest array, and the next ones can reuse its memory.
     starts = _starts(letters != 0)
     numbers = _number_starts(joined, classes, codes)
     starts[numbers] = True
@@ -82,7 +85,7 @@ def tokenise(texts: Sequence[str], compose: bool = True) -> Tokens:
     else:
         places = np.flatnonzero(starts)
         terms = _words(places, letters, classes)
-    terms[np.searchsorted(places, numbers)] = [_figure(_written(joined, at)) for at in numbers.tolist()]
+    terms[np.searchsorted(places, numbers)] = _numbers(joined, numbers, classes, codes)
 
     text_starts = np.cumsum([0, *map(len, texts)]) + np.arange(1, len(texts) + 2)
     ends = _sentence_ends(classes, present >= _THAI)
@@ -106,8 +109,8 @@ def _classify(codes: Places) -> NDArray[np.uint8]:
     if classes.min():
         return classes
     for code in set(codes[classes == 0].tolist()):
-        found = pattern("|".join(f"({source})" for source, _ in _CLASS_PATTERNS)).match(chr(code))
-        kind = _CLASS_PATTERNS[found.lastindex - 1][1] if found and found.lastindex else _OTHER
+        match = pattern("|".join(f"({source})" for source, _ in _CLASS_PATTERNS)).match(chr(code))
+        kind = _CLASS_PATTERNS[match.lastindex - 1][1] if match and match.lastindex else _OTHER
         if kind in (_LOWER, _UPPER, _COMPOSED):
             plain = ord(fold(chr(code))[0])
             _LETTERS[code] = plain if plain < 128 else 128 + plain % 128
@@ -122,17 +125,36 @@ def _starts(inside: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _number_starts(text: str, classes: NDArray[np.uint8], codes: Terms) -> Places:
-    found = np.flatnonzero(_starts(classes == _DIGIT))
-    separated = (codes[found - 1] == ord(".")) | (codes[found - 1] == ord(","))
-    follows = classes[found - 2] == _DIGIT
+    starts = np.flatnonzero(_starts(classes == _DIGIT))
+    separated = (codes[starts - 1] == ord(".")) | (codes[starts - 1] == ord(","))
+    follows = classes[starts - 2] == _DIGIT
     unsure = follows & ~separated
-    separated[unsure] = [GOES_ON.match(text, at) is not None for at in found[unsure].tolist()]
-    return np.asarray(found[~(separated & follows)])
+    separated[unsure] = [GOES_ON.match(text, at) is not None for at in starts[unsure].tolist()]
+    return np.asarray(starts[~(separated & follows)])
+
+
+def _numbers(text: str, starts: Places, classes: NDArray[np.uint8], codes: Terms) -> Terms:
+    """The term of each number. Most are a few ASCII digits with no sign or separator, and are read as arrays."""
+    window = starts[:, None] + np.arange(_PLAIN_DIGITS + 2)
+    is_digit = classes[window] == _DIGIT
+    inside = np.logical_and.accumulate(is_digit, axis=1)
+    length, rows = inside.sum(axis=1), np.arange(len(starts))
+    digits = (codes[window] - ord("0")) * inside
+    plain = (
+        (length <= _PLAIN_DIGITS) & ~is_digit[rows, np.minimum(length, _PLAIN_DIGITS) + 1] & (digits.max(axis=1) < 10)
+    )
+    plain &= ~np.isin(codes[starts - 1], _DASHES) & ~np.isin(codes[starts - 2], _DASHES)
+    values = digits[plain] @ 10 ** np.arange(_PLAIN_DIGITS + 1, -1, -1) // 10 ** (_PLAIN_DIGITS + 2 - length[plain])
+    distinct, which = np.unique(values, return_inverse=True)
+    terms = np.empty(len(starts), np.uint32)
+    terms[plain] = np.array([_figure(str(value)) for value in distinct.tolist()], np.uint32)[which]
+    terms[~plain] = [_figure(_written(text, at)) for at in starts[~plain].tolist()]
+    return terms
 
 
 def _written(text: str, at: int) -> str:
-    found = NUMBER.match(text, at)
-    return (found["sign"] is not None) * "-" + found[0] if found else text[at]
+    number = NUMBER.match(text, at)
+    return (number["sign"] is not None) * "-" + number[0] if number else text[at]
 
 
 @lru_cache(maxsize=2**16)
@@ -168,7 +190,7 @@ def _words(places: Places, letters: NDArray[np.uint8], classes: NDArray[np.uint8
 
 @cache
 def _number_words() -> tuple[NDArray[np.uint64], Terms, NDArray[np.bool_]]:
-    """The spelt-out numbers in order, their terms, and a quick test for their stems."""
+    """The packed number words in sorted order, their terms, and a table that quickly rules out other words."""
     codes = np.array([*map(ord, " ".join(NUMBER_WORDS) + _PADDING)])
     _classify(codes)
     letters = _LETTERS.take(codes)
@@ -181,7 +203,7 @@ def _number_words() -> tuple[NDArray[np.uint64], Terms, NDArray[np.bool_]]:
 
 
 def _grams(classes: NDArray[np.uint8], codes: Terms) -> tuple[Terms, NDArray[np.bool_]]:
-    """A term at each character, and where one counts.
+    """For scripts without spaces: the n-gram that starts at each character, and which of them to use.
 
     Ideographs come in pairs and Thai letters in threes, since no spaces show the words. A Korean word's first two
     syllables are its stem.
@@ -209,9 +231,9 @@ def _sentence_ends(classes: NDArray[np.uint8], has_thai: bool) -> Places:
     kind, following = classes[marks], classes[marks + 1]
     closed = (following == _CLOSER) & (classes[marks + 2] < _DIGIT)
     spaced = (following == _SPACE) | (following == _NEWLINE) | closed
-    # A line that goes on in lower case was only wrapped.
+    # A line break before a lower-case letter only wraps a sentence.
     ends = marks[(kind == _HARD_STOP) | np.where(kind == _STOP, spaced, following != _LOWER)]
-    if has_thai:  # which ends its sentences with a space
+    if has_thai:  # Thai ends its sentences with a space.
         spaces = np.flatnonzero(classes == _SPACE)
         ends = np.sort(np.append(ends, spaces[(classes[spaces - 1] == _THAI) & (classes[spaces + 1] == _THAI)]))
     return np.asarray(ends)

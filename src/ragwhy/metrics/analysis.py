@@ -1,4 +1,4 @@
-"""One run's rows with all that the metrics read of them, and the list of those metrics."""
+"""The measurements of one run that all keyless metrics share, and the registry of those metrics."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -45,11 +45,11 @@ class Analysis:
 
     @cached_property
     def excused(self) -> Mask:
-        """The rows that owe no scores: failed calls, and questions without an answer."""
+        """The rows that get no quality scores: failed calls, and questions that have no answer."""
         return np.asarray(self.failed | (self.answerable == 0) | (np.isnan(self.answerable) & self.answers.refused))
 
     def where(self, known: Mask, values: Array | Mask) -> Array:
-        """A quality score: a gap where it is not known, or not owed."""
+        """The values, with NaN where they are not `known` or the row is excused."""
         return np.where(known & ~self.excused, values, np.nan)
 
 

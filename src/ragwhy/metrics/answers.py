@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -11,51 +12,58 @@ from ragwhy.core.overlap import Array, Bag, Mask, distinct, firsts, ratio
 from ragwhy.core.run import Row
 from ragwhy.core.text import STOPS, fold, sentences
 from ragwhy.core.tokens import GRAM, KIND_SHIFT, Places, keys
-from ragwhy.metrics.contradiction import LABEL
 from ragwhy.metrics.overlaps import Fields, Overlaps
 from ragwhy.metrics.refusal_cues import cue, is_the_subject
 
-_ASIDE = tuple("!?:！？：")  # how a greeting, an offer of more help or a lead-in ends
-_QUESTION = re.compile(r'[^"“„«「]*[?？؟\u037e][*_\s\0]*')  # one in quotation marks is only mentioned
+_ASIDE = tuple("!?:！？：")  # A greeting, an offer of more help or a lead-in ends with one of these.
+_QUESTION_MARKS = tuple("?？؟\u037e")
+_QUOTE = re.compile('["“„«「]')
 _COLONS = (":", "：")
-SHORT_SENTENCE = 14  # terms
-WORD = 1.0  # the weight of one rare word
-GIVES_REFERENCE = 0.6
+SHORT_SENTENCE = 14  # In terms.
+LABEL = 6  # A sentence of at most this many terms is a label or a phrase, which may recur by chance.
+WORD = 1.0  # The weight of one rare word.
+GIVES_REFERENCE = 0.6  # An answer that holds this share of the reference is no refusal.
 NULLS = frozenset(("None", "null", "undefined", "NaN", "nan", "[]", "{}"))
 
 
 class Answers:
-    """Arrays over a run's rows, over their answers' sentences, and over those sentences' terms."""
+    """Each attribute is an array with one item for each row, for each sentence of the answers, or for each term.
+
+    Stock sentences and words are boilerplate, which the app repeats whatever it is asked. An aside is a greeting or a
+    lead-in. Every other sentence is a claim, which the passages should support.
+    """
 
     def __init__(self, rows: Sequence[Row], index: TextIndex, fields: Fields, overlaps: Overlaps) -> None:
         self._rows, self._index, self._fields = rows, index, fields
         self.overlaps, self.terms, self.sentences = overlaps, overlaps.terms, overlaps.sentences
-        self.row_of = np.repeat(np.arange(len(rows)), overlaps.rows.sentences)  # of each sentence
+        self.row_of = np.repeat(np.arange(len(rows)), overlaps.rows.sentences)  # One for each sentence.
         owner = np.repeat(np.arange(len(self.row_of)), self.sentences.terms)
         self.bag = bag = Bag(owner, self.terms.term, self.terms.weight, self.row_of)
         self._lengths = np.diff(index.sentence_starts)[self.sentences.sentence]
         self._weight, self._loose = bag.total(), bag.total(self.terms.loose)
         self._invents_figure = bag.count(self.terms.loose & bag.figures) > 0
-        self.grounded = fields.has_passages & (self.per_row(self._loose) == 0)  # has no term of its own
+        self.grounded = fields.has_passages & (self.per_row(self._loose) == 0)  # Every term has a source.
 
         texts = self.wording(np.arange(len(self.row_of)))
-        self._asks = np.array([_QUESTION.fullmatch(text) is not None for text in texts], bool)
+        self._asks = np.array([text.rstrip("*_ \n\0").endswith(_QUESTION_MARKS) for text in texts], bool)
+        # A question in quotation marks is only mentioned.
+        self._asks[self._asks] = [not _QUOTE.search(text) for text in compress(texts, self._asks)]
         self._stock_sentence, is_label = self._stock_sentences()
         self._stock_word = self._stock_words()
         self._aside = self._asides()
         listed = self._source_lists(is_label)
         kept = ~(self._stock_sentence | listed)
         self.is_claim = kept & ~(self._aside & (self.per_row(kept & ~self._aside) > 0)[self.row_of])
-        # A question that recurs is how the run declines, and one that a passage or the reference has is quoted.
+        # A question is no fault if it is boilerplate, or is quoted from a passage or the reference.
         stray = self._asks & kept & ~self.sentences.restates & (bag.count(~self.terms.referenced) > 0)
         self.only_asks = (self.per_row(stray) > 0) & (self.per_row(kept & ~self._asks) == 0)
         self.runs_on = self._runs_on(self._asks & ~self.sentences.restates)
-        self.counted = self.is_claim[owner] & ~self._stock_word  # the terms that claim something
+        self.counted = self.is_claim[owner] & ~self._stock_word  # Only these terms are scored.
         last = np.diff(self.row_of, append=-1) != 0
-        self.signed_off = self.per_row(last & ~kept) > 0  # ends in boilerplate, so it was not cut short
+        self.signed_off = self.per_row(last & ~kept) > 0  # It ends in boilerplate, so it was not cut off.
         self.refused = self._refusals() & ~self.only_asks
         for i in np.flatnonzero(self.signed_off | self.refused).tolist():
-            if (rows[i].answer or "").rstrip().endswith(_COLONS):  # it announces something and then stops
+            if (rows[i].answer or "").rstrip().endswith(_COLONS):  # It announces something and then stops.
                 self.signed_off[i] = self.refused[i] = False
         for i, row in enumerate(rows):
             if row.abstained is not None:
@@ -73,26 +81,28 @@ class Answers:
         return np.bincount(distinct(group << 32 | self._fields.question[rows]) >> 32)
 
     def _stock_sentences(self) -> tuple[Mask, Mask]:
-        """Sentences that recur from one question to the next without coming from their passages; and short labels."""
+        """Marks the sentences that recur across questions and come from no passage, and the short frequent labels."""
         mixed = keys(self.bag.term).astype(np.uint64) ** 3
         signature = np.add.reduceat(mixed, np.flatnonzero(firsts(self.bag.owner))) if len(mixed) else mixed
         _, group = np.unique(signature, return_inverse=True)
-        said, size = self._questions(group, self.row_of)[group], len(distinct(self._fields.question))
-        foreign = np.bincount(group, 4 * self._loose - self._weight) > 0
-        # One that came from a passage, or is the reference, is content wherever else it appears.
+        questions, size = self._questions(group, self.row_of)[group], len(distinct(self._fields.question))
+        unsourced = np.bincount(group, 4 * self._loose - self._weight) > 0
+        # A sentence that once came from a passage or the reference is content everywhere.
         content = ((self._loose == 0) & (self._lengths >= LABEL)) | (self.bag.count(~self.terms.referenced) == 0)
-        # So is a figure that no passage holds, unless most answers have it, as they may have a telephone number.
-        is_content = np.bincount(group, content | (self._invents_figure & (2 * said <= size))) > 0
+        # An invented figure is content too, unless most answers have it, as they may have a telephone number.
+        is_content = np.bincount(group, content | (self._invents_figure & (2 * questions <= size))) > 0
         # Two long answers may be alike because one was served twice, as by a cache.
         least = np.maximum(size / 100, np.where(self._lengths > SHORT_SENTENCE, 3, 2))
-        return (foreign & ~is_content)[group] & (said >= least), (self._lengths <= LABEL) & (said >= max(3, size / 4))
+        return (unsourced & ~is_content)[group] & (questions >= least), (self._lengths <= LABEL) & (
+            questions >= max(3, size / 4)
+        )
 
     def _stock_words(self) -> Mask:
-        """Words that many answers add to their passages: the model's own way of talking."""
+        """Words that many answers add to their passages: the model's habits of speech."""
         rows = self.row_of[self.bag.owner]
-        own = self.terms.loose & self._fields.has_passages[rows] & ~self.bag.figures
-        stems, group = np.unique(keys(self.bag.term[own]), return_inverse=True)
-        stock = stems[self._questions(group, rows[own]) >= max(3, len(distinct(self._fields.question)) / 30)]
+        added = self.terms.loose & self._fields.has_passages[rows] & ~self.bag.figures
+        stems, group = np.unique(keys(self.bag.term[added]), return_inverse=True)
+        stock = stems[self._questions(group, rows[added]) >= max(3, len(distinct(self._fields.question)) / 30)]
         return np.asarray(np.isin(keys(self.bag.term), stock) & ~self.terms.referenced)
 
     def _asides(self) -> Mask:
@@ -126,8 +136,10 @@ class Answers:
             return np.asarray(earlier > earlier[np.searchsorted(self.row_of, self.row_of)])
 
         facts = self.is_claim & ~self._asks & ((2 * self._loose < self._weight) | self._invents_figure)
-        own = questions & (self.bag.count(~self.terms.asked) >= LABEL / 2)  # neither the user's, nor a mere "Why?"
-        return self.per_row(facts & after(own & after(facts))) > 0
+        new_questions = questions & (
+            self.bag.count(~self.terms.asked) >= LABEL / 2
+        )  # This rules out an echo and "Why?"
+        return self.per_row(facts & after(new_questions & after(facts))) > 0
 
     def _refusals(self) -> Mask:
         refused = self._only_stock()
@@ -137,18 +149,20 @@ class Answers:
             refused[self.row_of[sentence]] = (row.answer or "").strip(" .\n") in NULLS or self._declines(sentence, text)
         recalled = ratio(self.overlaps.rows.shared, self.overlaps.rows.expected)
         for i in np.flatnonzero(refused & (recalled >= GIVES_REFERENCE)).tolist():
-            refused[i] = reference_declines(self._rows[i])  # otherwise it was a disclaimer before the answer
+            refused[i] = reference_declines(self._rows[i])  # Otherwise it was a disclaimer before the answer.
         return refused
 
     def _only_stock(self) -> Mask:
-        """Answers with under half a word beyond boilerplate and an echo of the question."""
+        """The answers that hold almost nothing but boilerplate and the words of the question."""
         bag, rows = self.bag, self.row_of[self.bag.owner]
         stock = self._stock_sentence[bag.owner] | self._stock_word
-        left = self.counted & ~self.terms.asked
-        # Where a script has no spaces, an echo leaves a few n-grams at its seams.
-        seams = self.terms.loose & (bag.term >> KIND_SHIFT == GRAM)
-        said = self.per_row(bag.total(left & ~seams)) + (self.per_row(bag.total(left & seams)) - WORD).clip(0)
-        bare = said < WORD / 2
+        informative = self.counted & ~self.terms.asked
+        # Where a script has no spaces, a repeated question brings a few new n-grams at its edges.
+        edges = self.terms.loose & (bag.term >> KIND_SHIFT == GRAM)
+        substance = self.per_row(bag.total(informative & ~edges)) + (
+            self.per_row(bag.total(informative & edges)) - WORD
+        ).clip(0)
+        bare = substance < WORD / 2
         # Stock words that also accompany real answers are pleasantries. The others are how this run declines.
         used = distinct(rows[stock] << 32 | keys(bag.term[stock]))
         _, word = np.unique(used & 0xFFFFFFFF, return_inverse=True)
@@ -166,7 +180,7 @@ class Answers:
         return list(zip(opening.tolist(), self.wording(opening), strict=True))
 
     def _declines(self, sentence: int, text: str) -> bool:
-        """A cue that no passage has, in a sentence that does not itself go on to answer."""
+        """Whether the sentence has a refusal phrase that no passage has, and does not go on to answer."""
         words, passages = cue(text), self._rows[self.row_of[sentence]].contexts or ()
         if not words or any(words in fold(passage) for passage in passages):
             return False

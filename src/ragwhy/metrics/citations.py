@@ -15,23 +15,24 @@ _CITATION = (
     r"|\((?:\p{L}{1,12}\.? ?)?#?\d{1,2}(?:, ?\d{1,2})*\)"  # (passage 2)
     r"|(?m:^[ \t]*\d{1,2}[.)] )|</?(?:p|b|i|br|em|ul|ol|li|div|span|strong|code|h\d)\s?/?>"  # list numbers, styling
 )
-_IN_THIS_WORD = rf" ?[^ ]*?(?P<citation>{_CITATION})| ?[^ ]*"  # one that starts in it, or else the word
-# Each of those has one of these signs in its first word. A leading character class lets the search skip quickly.
+_IN_THIS_WORD = rf" ?[^ ]*?(?P<citation>{_CITATION})| ?[^ ]*"  # Without a citation, it skips the word.
+# Every citation has one of these signs in its first word. A leading character class lets the search skip quickly.
 _SIGN = re.compile(r"[\[(（【</#¹²³⁰-⁹.\n](?:(?<![.\n])|(?<=\.)[mphtd]|(?<=\n)[ \t]*\d)")
 _MARKS = re.compile(r"((?:[\[【][^\]】\n]{1,200}[\]】][ ,]*|\([^\W\d]{1,12} \d\d?\)|<sup>.{1,20}?</sup>)+)")
+_MAY_CITE = re.compile(r"[\[【<(](?:(?<!\()|\w+ \d)")  # A quick test that spares most answers the pattern above.
 _RANK = re.compile(r"(?<!\d)\d\d?(?=[\]】)<,])")
 _WHOLE = r"(?<!\w)%s(?!\w)"
 
 
 def strip_citations(answer: str) -> str:
-    """The full pattern is slow, so it is tried only in the words that have a sign."""
+    """The answer without its citations. The full pattern is slow, so it is tried only on words with a sign."""
     kept, end = [], 0
     start = 0 if answer.lstrip()[:1].isdigit() else _next_word_with_sign(answer, 0)
-    while start is not None and (found := pattern(_IN_THIS_WORD).match(answer, start)):
-        if found["citation"]:
-            kept.append(answer[end : found.start("citation")])
-            end = found.end()
-        start = _next_word_with_sign(answer, found.end())
+    while start is not None and (match := pattern(_IN_THIS_WORD).match(answer, start)):
+        if match["citation"]:
+            kept.append(answer[end : match.start("citation")])
+            end = match.end()
+        start = _next_word_with_sign(answer, match.end())
     return " ".join([*kept, answer[end:]]) if kept else answer
 
 
@@ -41,10 +42,8 @@ def _next_word_with_sign(text: str, start: int) -> int | None:
 
 
 def cited(row: Row) -> Iterator[tuple[str, list[int]]]:
-    """The text before each run of marks, with the ranks from 0 that the marks name, by a passage's id or number."""
-    answer = row.answer or ""
-    may_cite = row.contexts and ("[" in answer or "(" in answer or "【" in answer or "<sup>" in answer)
-    pieces = _MARKS.split(answer) if may_cite else []
+    """Each cited claim, with the ranks (from 0) of the passages that its marks name by id or by number."""
+    pieces = _MARKS.split(row.answer) if row.answer and row.contexts and _MAY_CITE.search(row.answer) else []
     for claim, marks in zip(pieces[::2], pieces[1::2], strict=False):
         named = [rank for rank, name in enumerate(row.context_ids or ()) if re.search(_WHOLE % re.escape(name), marks)]
         if named or strip_citations(marks) != marks:

@@ -7,16 +7,15 @@ import numpy as np
 
 from ragwhy.core.index import TextIndex
 from ragwhy.core.overlap import Bag, Mask, distinct
-from ragwhy.core.text import ABUGIDA, fold, pattern, words
+from ragwhy.core.text import ABUGIDA, STOPS, fold, pattern, words
 from ragwhy.core.tokens import FIGURE, KIND_SHIFT, MARK, Places, keys
 from ragwhy.metrics.opposites import reversed_in_place
 from ragwhy.metrics.substitution import exchanges, substitutes
 
-ALIGNED = 0.5  # the share of a sentence that its source must hold for the two to speak of one thing
-SAME_STATEMENT = 0.9  # and the share that each must hold of the other, for another number or name to be a swap
-VERB_PHRASE = 4  # terms that a negation can bring with it, as in "didn't pay" or the pairs of ideographs around it
-LABEL = 6  # A sentence of at most this many terms may be only a label or a stock phrase.
-REACH = 3  # words on either side of a negation that show what it denies
+ALIGNED = 0.5  # A source that holds this share of a sentence is about the same thing.
+SAME_STATEMENT = 0.9  # If each holds this share of the other, a different number or name is an error.
+VERB_PHRASE = 4  # A negation can add up to this many terms, as in "didn't pay".
+REACH = 3  # This many words on either side of a negation show what it denies.
 
 # Negation words are a closed class. Some are ordinary words in another language, so they are kept by language.
 _WORDS = {
@@ -46,7 +45,7 @@ _AFFIXES = re.compile(
     r"|不(?!同(?!意)|[仅僅但过過断斷少管论論久])|[没沒]有?"
     r"|[無无未]|并非|並非|ない|ません|なかっ|[않없못]\w*|아[니닙]\w*|\b안 |ไม่"
 )
-_PLAIN_AFFIXES = re.compile(r"m[aeiu](?:yor|z|d[iu]|makta|mekte|yaca|yece)|yok")  # a quick test of ASCII text
+_PLAIN_AFFIXES = re.compile(r"m[aeiu](?:yor|z|d[iu]|makta|mekte|yaca|yece)|yok")  # A quick test for ASCII text.
 _PREFIXES = ("un", "in", "im", "il", "ir", "non", "dis", "on", "ne", "nie", "не", "불")
 _ONLY = re.compile(r"\b(?:not (?:only|just)|nicht nur|no s[oó]lo|pas seulement|non solo|niet alleen|не только)\b")
 _AUXILIARY = re.compile(r"\b(?:do|does|did) (?=not\b)")
@@ -66,51 +65,63 @@ def denies(index: TextIndex, sentences: Places, sources: Places, bag: Bag, insid
     overlap = bag.count(inside)
     close, measures = close & (overlap >= 2), (figures > 0) & (close | (overlap >= 2))
     aligned = np.flatnonzero(close | measures)
-    found, verbatim = np.zeros((2, len(sentences)), bool)
+    denied, verbatim = np.zeros((2, len(sentences)), bool)
     claims, quotes = index.wording(sentences[aligned]), index.wording(sources[aligned])
     verbatim[aligned] = list(map(str.__eq__, claims, quotes))
     for at in np.flatnonzero(~verbatim[aligned]).tolist():
         i, claim, source = aligned[at], claims[at], quotes[at]
-        found[i] = (close[i] and opposes(claim, source)) or (measures[i] and substitutes(claim, source))
+        denied[i] = (close[i] and opposes(claim, source)) or (measures[i] and substitutes(claim, source))
     # What a figure belongs to may stand in a label before its sentence, so whole answers are compared.
-    may_move = np.bincount(bag.rows, ~verbatim | (overlap <= LABEL)) > 0
+    whole_quote = verbatim.copy()
+    whole_quote[aligned] &= np.array([claim[-1] in STOPS for claim in claims], bool)
+    may_move = np.bincount(bag.rows, ~whole_quote) > 0
     for row in np.flatnonzero((np.bincount(bag.rows, figures) >= 2) & may_move):
-        own = slice(*np.searchsorted(bag.rows, [row, row + 1]))
-        answer, source = (" ".join(index.wording(s[s >= 0])) for s in (sentences[own], distinct(sources[own])))
-        found[own] |= (figures[own] > 0) & (answer != source and exchanges(answer, source))
+        in_row = slice(*np.searchsorted(bag.rows, [row, row + 1]))
+        answer, source = (" ".join(index.wording(s[s >= 0])) for s in (sentences[in_row], distinct(sources[in_row])))
+        denied[in_row] |= (figures[in_row] > 0) & (answer != source and exchanges(answer, source))
 
     rest = bag.where(~key | inside)
     alike = (rest.share(inside[~key | inside]) >= SAME_STATEMENT) & (overlap >= 2)
     for digits in (True, False):
-        swapped = np.flatnonzero(alike & (bag.count(key & ~inside & (bag.figures == digits)) > 0) & ~found)
-        found[swapped] |= _has_another(index, sentences[swapped], sources[swapped], digits)
-    return found
+        swapped = np.flatnonzero(alike & (bag.count(key & ~inside & (bag.figures == digits)) > 0) & ~denied)
+        denied[swapped] |= _has_another(index, sentences[swapped], sources[swapped], digits)
+    return denied
 
 
 def _has_another(index: TextIndex, sentences: Places, sources: Places, figures: bool) -> Mask:
-    """Whether each source is mostly in its sentence, but for a number, or else a name, of its own."""
-    (own, own_sizes), (terms, sizes) = index.sentence_terms(sentences), index.sentence_terms(sources)
-    pair, rows = np.repeat(np.arange(len(sizes)), sizes), np.repeat(np.arange(len(sizes)), own_sizes)
-    shared = np.isin(pair << 32 | keys(terms), distinct(rows << 32 | keys(own)))
-    exact = np.isin(pair << 32 | terms, distinct(rows << 32 | own))
+    """Whether each source matches its sentence except for a number (if `figures`) or a name."""
+    (claimed, claimed_sizes), (terms, sizes) = index.sentence_terms(sentences), index.sentence_terms(sources)
+    pair, rows = np.repeat(np.arange(len(sizes)), sizes), np.repeat(np.arange(len(sizes)), claimed_sizes)
+    shared = np.isin(pair << 32 | keys(terms), distinct(rows << 32 | keys(claimed)))
+    exact = np.isin(pair << 32 | terms, distinct(rows << 32 | claimed))
     kind = terms >> KIND_SHIFT
-    spare = (kind == FIGURE) & ~shared if figures else (kind < FIGURE) & (terms & MARK != 0) & ~exact
+    unmatched = (kind == FIGURE) & ~shared if figures else (kind < FIGURE) & (terms & MARK != 0) & ~exact
     if not figures:
-        spare[np.cumsum(sizes) - sizes] = False  # any first word has a capital
-    mostly = np.bincount(pair, shared | spare, len(sizes)) >= SAME_STATEMENT * sizes
-    return np.asarray(mostly & (np.bincount(pair, spare, len(sizes)) > 0))
+        unmatched[np.cumsum(sizes) - sizes] = False  # A first word always has a capital.
+    mostly = np.bincount(pair, shared | unmatched, len(sizes)) >= SAME_STATEMENT * sizes
+    return np.asarray(mostly & (np.bincount(pair, unmatched, len(sizes)) > 0))
 
 
 def opposes(claim: str, source: str) -> bool:
     """Whether one of two sentences negates something that the other states without negation, or reverses it."""
-    (one, own), (other, others) = _spelt_out(claim), _spelt_out(source)
-    said, given = set(own), set(others)
-    added, dropped = said - given, given - said
-    if added and dropped and (_prefixed(own, others, added, dropped) or _prefixed(others, own, dropped, added)):
+    (one, claim_words), (other, source_words) = _spelt_out(claim), _spelt_out(source)
+    claimed, stated = set(claim_words), set(source_words)
+    added, dropped = claimed - stated, stated - claimed
+    if (
+        added
+        and dropped
+        and (
+            _prefixed(claim_words, source_words, added, dropped) or _prefixed(source_words, claim_words, dropped, added)
+        )
+    ):
         return True
-    if added and dropped and reversed_in_place(own, others):
+    if added and dropped and reversed_in_place(claim_words, source_words):
         return True
-    differing = {word for word in said & _NEGATIONS | given & _NEGATIONS if own.count(word) != others.count(word)}
+    differing = {
+        word
+        for word in claimed & _NEGATIONS | stated & _NEGATIONS
+        if claim_words.count(word) != source_words.count(word)
+    }
     if _affixes(one) != _affixes(other):
         differing.add(_NOT)
     if not differing:
@@ -147,8 +158,8 @@ def _affixes(text: str) -> int:
 def _marked(text: str, negations: set[str]) -> list[str]:
     """The sentence's stems, with one word for every form of negation."""
     text = _AUXILIARY.sub("", _ONLY.sub("", text))
-    spoken = words(_AFFIXES.sub(f" {_NOT} ", text) if _affixes(text) else text)
-    return [_NOT if word in negations else word[:4] for word in spoken]
+    tokens = words(_AFFIXES.sub(f" {_NOT} ", text) if _affixes(text) else text)
+    return [_NOT if word in negations else word[:4] for word in tokens]
 
 
 def _negates(negated: list[str], plain: list[str], share: float) -> bool:
@@ -156,7 +167,7 @@ def _negates(negated: list[str], plain: list[str], share: float) -> bool:
     if _NOT not in negated:
         return False
     denied = {word for at, mark in enumerate(plain) if mark == _NOT for word in _around(plain, at)}
-    # A script without spaces is cut at other places once a negation is put in.
+    # In a script without spaces, a negation shifts the n-grams, so the joined text is searched.
     stated = "".join(plain) if pattern(ABUGIDA).match(max(negated)) else plain
     for at, mark in enumerate(negated):
         if mark == _NOT:

@@ -1,4 +1,4 @@
-"""Finds answers that are empty, looping, leaking machinery, asking questions or cut off."""
+"""Finds answers that are empty, looping, leaking markup or templates, asking questions or cut off."""
 
 import re
 from collections import Counter
@@ -25,7 +25,7 @@ _STYLING = (
     "a|b|i|p|s|u|br|dd|dl|dt|em|hr|ul|ol|li|td|th|tr|del|dfn|div|img|ins|kbd|pre|sub|sup|var|abbr|cite|code|font|mark"
     "|samp|span|small|table|tbody|thead|strong|blockquote|h[1-6]"
 )
-_MACHINERY = (
+_LEAK = (
     rf"</?(?!(?:{_STYLING})\b)\p{{L}}[\w:-]{{0,30}}(?: \w+=[^<>\n]{{0,80}})?/?>"  # tags
     r"|<[|｜][^<>\n]{1,40}[|｜]>|\[/?(?:INST|SYS|PAD|UNK|SEP|CLS|EOS|TOOL_CALLS)\]"  # chat template tokens
     r"|\{\{[^{}\n]{1,60}\}\}|\{%[^\n]{1,60}%\}|(?<![/\w])\$?\{[a-z_]{3,30}\}|%\(\w+\)s"  # unfilled placeholders
@@ -36,7 +36,7 @@ _MACHINERY = (
     r"|(?:\\u\p{AHex}{4}|\\x\p{AHex}{2}|%\p{AHex}{2}\w*%\p{AHex}{2})|[Ġ▁\ufffd\x00-\x08]|[ÃÐÑ][\x80-¿]|â€"  # encodings
     r"|[^<\[{$%\\TĠ▁\ufffd\x00-\x08ÃÐÑâ\n]+(*SKIP)(*FAIL)"  # for speed: jump to where one of the above can start
 )
-_MAY_LEAK = re.compile(r"[<\[{%\\=:Ġ▁\ufffd\x00-\x08ÃÐÑâ]|\(['\"m]|b['\"]")  # a quick test that most answers fail
+_MAY_LEAK = re.compile(r"[<\[{%\\=:Ġ▁\ufffd\x00-\x08ÃÐÑâ]|\(['\"m]|b['\"]")  # A quick test that clears most answers.
 _FENCED_OBJECT = re.compile(r"```\w*\s*\[?\s*\{")
 _CODE = r"(?s)```.*?```|~~~.*?~~~|`[^`\n]{1,300}`|\n(?:\n(?: {4}|\t)[^\n]*)+"
 _BRACKETED = re.compile(r"[(\[{（][^()\[\]{}（）\n]{1,120}[)\]}）]")
@@ -46,9 +46,9 @@ _NOT_PROSE = re.compile(r" {4}|\t|\s*(?:[-*+•–>#|`]|\d+[.)]|[^:：]{1,25}[:�
 _MID_WORD = f"{LETTER}{{2}}|{UNSPACED}{{2}}"
 _ELLIPSES = ("...", "…")
 _DANGLING = (*",，、(（[-–:：", *_ELLIPSES)
-_SAMPLE = 300  # letters of an answer in which to look for doubled pieces
-_TAIL = 24  # characters of an answer's end to look for in its passages
-_SHORTEST_CUT = 5  # words; a shorter answer is a bare phrase and needs no full stop
+_SAMPLE = 300  # Doubled pieces are looked for in this many of an answer's letters.
+_TAIL = 24  # This many of an answer's last characters are looked for in its passages.
+_SHORTEST_CUT = 5  # An answer of fewer words is a bare phrase, and needs no full stop.
 
 
 def find_defects(
@@ -76,7 +76,7 @@ def find_defects(
     kinds = Counter(endings.values())
     usually_closes = len(whole) - len(unstopped) + kinds["stopped"] > kinds["open"]
     unclosed = [i for i, ending in endings.items() if ending in ("open", "cut")]
-    # Nobody ends on "of" or "the" by choice.
+    # An answer that ends in a word such as "of" or "the" was cut off.
     ending_in_word = fields.answer[[i for i in unclosed if texts[i][-1].isalpha()]]
     dangling = (weights.of(index.terms[index.text_starts[ending_in_word + 1] - 1]) < 0.1).sum()
     widespread = kinds["cut"] > kinds["open"] or dangling >= max(4, 0.2 * len(unclosed))
@@ -90,7 +90,7 @@ def find_defects(
 
 
 def _repetitive(index: TextIndex, answers: Places) -> Mask:
-    """Whether a quarter of an answer's terms repeat a pair or a neighbour, or they are too long to be words."""
+    """A quick test for loops: a quarter of the terms are repeats, or the terms are too long to be words."""
     sizes, repeats = index.text_lengths(answers), []
     for part in batches(sizes, 10**5):
         terms, counts = index.text_terms(answers[part])
@@ -103,7 +103,7 @@ def _repetitive(index: TextIndex, answers: Places) -> Mask:
 
 
 def length_cap(answers: list[str]) -> str | None:
-    """The limit that these answers pile up against, if there is one."""
+    """The length that most of these answers have, which suggests a limit; None if their lengths vary."""
     if len(answers) < 4:
         return None
     spreads = []
@@ -115,16 +115,16 @@ def length_cap(answers: list[str]) -> str | None:
 
 
 def leak(row: Row) -> str | None:
-    """The first piece of machinery in an answer that it did not take from its question, passages or reference."""
+    """The first tag, template or raw object in an answer that did not come from its question, passages or reference."""
     answer = (row.answer or "").strip()
     if not _MAY_LEAK.search(answer):
         return None
     # Code is an answer. A fence around the whole reply as one JSON object is the wrapping of one.
     prose = answer if _FENCED_OBJECT.match(answer) else pattern(_CODE).sub("code", answer)
-    given = (row.question, row.reference or "", *(row.contexts or ()))
-    for found in pattern(_MACHINERY).finditer(prose):
-        if not any((found["key"] or found[0]) in text for text in given):
-            return found[0]
+    sources = (row.question, row.reference or "", *(row.contexts or ()))
+    for match in pattern(_LEAK).finditer(prose):
+        if not any((match["key"] or match[0]) in text for text in sources):
+            return match[0]
     return None
 
 
@@ -141,34 +141,34 @@ def _malformed(row: Row, answer: str, repetitive: bool) -> Defect:
 
 
 def _written_twice(answer: str) -> bool:
-    """The seam can join two words or links into one, so this compares characters. "2020" is written once."""
+    """Compares characters, since the two copies may run together. A single word such as "2020" does not count."""
     return answer == 2 * answer[: len(answer) // 2] and not answer.isalnum() and any(map(str.isalpha, answer))
 
 
 def _loops(answer: str, source: str) -> bool:
     """Quoting a passage that was retrieved several times, or that repeats itself, is not a loop."""
-    spoken = words(answer.partition("\n>")[0])  # an answer may go on to quote the sentence that it used
-    if _doubled(spoken, source):
+    tokens = words(answer.partition("\n>")[0])  # An answer may go on to quote the sentence that it used.
+    if _doubled(tokens, source):
         return True
-    if not _repeats(spoken):
+    if not _repeats(tokens):
         return False
-    phrase, times = _phrases(spoken).most_common(1)[0]
+    phrase, times = _phrases(tokens).most_common(1)[0]
     return times > _phrases(words(source))[phrase]
 
 
-def _doubled(spoken: list[str], source: str) -> bool:
-    """Whether a stream wrote out twice the whole answer, each piece of it, or all that it had so far."""
-    letters = "".join(spoken)
+def _doubled(tokens: list[str], source: str) -> bool:
+    """Whether a streaming bug repeated the whole answer, each chunk of it, or the text so far."""
+    letters = "".join(tokens)
     half = letters[: len(letters) // 2]
     twice = letters == 2 * half and len(half.encode()) >= 3
     pieces = [half] if twice else _SAID_AGAIN.findall(letters[:_SAMPLE]) if len(letters) >= 12 else []
     enough = 0.3 * min(len(letters), _SAMPLE)
     if sum(map(len, pieces)) <= enough:
         return False
-    given = "".join(words(source))
-    if twice and len(set(spoken)) == 1 and half not in given:  # as "Bora Bora"
+    source_letters = "".join(words(source))
+    if twice and len(set(tokens)) == 1 and half not in source_letters:  # A name such as "Bora Bora" is no loop.
         return False
-    return sum(len(piece) for piece in pieces if 2 * piece not in given) > enough
+    return sum(len(piece) for piece in pieces if 2 * piece not in source_letters) > enough
 
 
 def _echoes_prompt(row: Row, answer: str) -> bool:
@@ -176,14 +176,14 @@ def _echoes_prompt(row: Row, answer: str) -> bool:
     return len(whole) >= (2 if row.question in answer and not any(row.question in p for p in whole) else 4)
 
 
-def _phrases(spoken: list[str]) -> Counter[tuple[str, ...]]:
-    return Counter(zip(spoken, spoken[1:], spoken[2:], spoken[3:], strict=False))
+def _phrases(tokens: list[str]) -> Counter[tuple[str, ...]]:
+    return Counter(zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False))
 
 
-def _repeats(spoken: list[str]) -> bool:
-    if len(set(spoken)) > 0.85 * len(spoken):
+def _repeats(tokens: list[str]) -> bool:
+    if len(set(tokens)) > 0.85 * len(tokens):
         return False
-    phrases = _phrases(spoken)
+    phrases = _phrases(tokens)
     return sum(times for times in phrases.values() if times >= 3) > max(5, 0.25 * phrases.total())
 
 
@@ -201,7 +201,7 @@ def _ending(row: Row, answer: str, longest: int) -> Literal["stopped", "closed",
     if any(not rest or rest[0] in STOPS for rest in following):
         return "closed"
     if text.endswith(_ELLIPSES) and not following and len(answer) < longest:
-        return "closed"  # a limit would have clipped the longest whole answer too, so this one only trails off
+        return "closed"  # A limit would have cut the longest answer too, so this one only trails off.
     if text == whole and text.endswith(_DANGLING):
         return "cut"
     if text != whole or text.endswith((")", "）", "]", "|", "}", ">", "```", "~~~")):
@@ -216,8 +216,8 @@ def _ending(row: Row, answer: str, longest: int) -> Literal["stopped", "closed",
 
 
 def _trim(text: str) -> str:
-    found = pattern(_TRAILING).search(text)
-    return text[: found.start()] if found else text
+    trailing = pattern(_TRAILING).search(text)
+    return text[: trailing.start()] if trailing else text
 
 
 def _what_follows(tail: str, passages: list[str]) -> list[str]:

@@ -14,7 +14,7 @@ _LAST_NUMBER = re.compile(rf"(?<=.){_NUMBERED}$", re.IGNORECASE)
 
 
 def document_names(rows: Sequence[Row]) -> dict[str, str]:
-    """The name under which an id is compared, where that is not the id itself."""
+    """Maps each id that is spelled differently from its label to the name under which both are compared."""
     labels = {name for row in rows for name in row.relevant_ids or ()}
     retrieved = {name for row in rows for name in row.context_ids or ()} if labels else set()
     shorter = places.comparable(labels, retrieved)
@@ -35,11 +35,11 @@ def _onto(ids: set[str], documents: set[str]) -> dict[str, str]:
 
 
 def without_fragment(name: str) -> str:
-    return found[1] + (found[2] or "") if (found := _FRAGMENT.fullmatch(name)) else name
+    return match[1] + (match[2] or "") if (match := _FRAGMENT.fullmatch(name)) else name
 
 
 def _match_paths(paths: set[str], documents: set[str]) -> dict[str, str]:
-    """Pairs in which one path ends with the other, unless either could as well stand for a third."""
+    """Pairs each path with the document whose path ends the same way, if that pairing is unambiguous."""
     whole, ending = defaultdict(list), defaultdict(list)
     for document in documents:
         tails = _tails(document)
@@ -49,11 +49,11 @@ def _match_paths(paths: set[str], documents: set[str]) -> dict[str, str]:
     claims = defaultdict(list)
     for path in paths:
         tails = _tails(path)
-        found = next((whole[tail] for tail in tails if tail in whole), None) or ending.get(tails[0], [])
-        if len(found) == 1:
-            claims[found[0]].append(path)
+        candidates = next((whole[tail] for tail in tails if tail in whole), None) or ending.get(tails[0], [])
+        if len(candidates) == 1:
+            claims[candidates[0]].append(path)
     exact = {path: path for path in paths & documents}
-    return {found[0]: document for document, found in claims.items() if len(found) == 1} | exact
+    return {candidates[0]: document for document, candidates in claims.items() if len(candidates) == 1} | exact
 
 
 def _tails(path: str) -> list[tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""Whether the pipeline did its job at all, and which questions it was right to decline."""
+"""Metrics of basic health: empty results, malformed answers, refusals, errors, time and cost."""
 
 import numpy as np
 from msgspec import structs
@@ -15,8 +15,8 @@ def _retrieved_any(run: Analysis) -> Array:
     lists = run.fields.passages
     has_text = np.bincount(lists.rows, run.index.text_lengths(lists.texts), len(run.rows)) > 0
     ids = np.array([np.nan if row.context_ids is None else any(row.context_ids) for row in run.rows], float)
-    found = np.where((lists.sizes > 0) | np.isnan(ids), has_text, ids)
-    return run.where((run.answerable == 1) & (run.fields.has_passages | ~np.isnan(ids)), found)
+    retrieved = np.where((lists.sizes > 0) | np.isnan(ids), has_text, ids)
+    return run.where((run.answerable == 1) & (run.fields.has_passages | ~np.isnan(ids)), retrieved)
 
 
 @scores(WELL_FORMED := Metric("well_formed", "generation", "answer", sampled=False))
@@ -57,7 +57,7 @@ def _cost(run: Analysis) -> Array:
 
 
 SPENDING = (TOKENS.name, COST.name)
-USAGE = (LATENCY.name, *SPENDING)  # measured in their own units, and gated only by name
+USAGE = (LATENCY.name, *SPENDING)  # These have their own units, and are gated only on request.
 
 
 def figure(name: str, value: float, sign: str = "", places: int = 3) -> str:
@@ -67,7 +67,7 @@ def figure(name: str, value: float, sign: str = "", places: int = 3) -> str:
 
 
 def pin_answerable(row: Row) -> Row:
-    """The row, marked answerable if only its passages show that, so that the mark can outlive them."""
+    """Marks a row answerable if only its passages show that, so that they can be removed without losing it."""
     if row.answerable is None and row.reference and reference_declines(row, ()) and not reference_declines(row):
         return structs.replace(row, answerable=True)
     return row

@@ -1,4 +1,4 @@
-"""Tells whether an answer is in the run's language, by a letter model that the baseline's own text trains."""
+"""Tells whether an answer is in the run's language, by a model of letter trigrams trained on the baseline."""
 
 import math
 from collections import Counter
@@ -19,21 +19,21 @@ from ragwhy.metrics.refusal_cues import cue
 
 _SCRIPTS = ("Latin", "Cyrillic", "Greek", "Arabic", "Hebrew", "Devanagari", "Thai", "Hangul", "Han", "Hiragana")
 _SCRIPT = regex.compile("|".join(rf"(?P<{name}>\p{{{name}}}+)" for name in _SCRIPTS) + r"|(?P<another>\p{L})")
-_PLAIN_WORD = regex.compile(r"(?<![\p{L}\p{M}_./`])\p{Ll}[\p{Ll}\p{M}]*")  # names and code belong to no language
-_TRAINING = 60  # questions
+_PLAIN_WORD = regex.compile(r"(?<![\p{L}\p{M}_./`])\p{Ll}[\p{Ll}\p{M}]*")  # This skips names and code.
+_TRAINING = 60  # The model learns from this many rows.
 _LEAST_WORDS = 4
-_LEAST_LETTERS = 2000  # of training text
-LEAST_BYTES = 20  # less may be one foreign name
-OWN_WORDS = 0.3  # a share of an answer that is more than a few borrowed words
-STRANGE = 1.05  # nats; a run's own language stays under 1
+_LEAST_LETTERS = 2000  # With less training text, the model is not used.
+LEAST_BYTES = 20  # A shorter answer may be just one foreign name.
+OWN_WORDS = 0.3  # This share of an answer is more than a few borrowed words.
+STRANGE = 1.05  # In nats. Text in the run's own language stays under 1.
 
 
 def scripts(text: str) -> Counter[str]:
     """How much of the text each script holds, in bytes, so that one ideograph outweighs one letter."""
-    found: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()
     for stretch in _SCRIPT.finditer(text[:600]):
-        found[stretch.lastgroup or ""] += len(stretch[0].encode())
-    return found
+        sizes[stretch.lastgroup or ""] += len(stretch[0].encode())
+    return sizes
 
 
 def plain_words(text: str) -> list[str]:
@@ -66,27 +66,27 @@ def _trigrams(word: str) -> list[str]:
 
 def find_switches(baseline: Analysis, earlier: Places, head: Analysis, later: Places) -> tuple[Mask, Mask]:
     """For each pair of rows, whether the baseline's answer is in a foreign language, and whether the head's is."""
-    sides, found = ((baseline, earlier), (head, later)), np.zeros((2, len(later)), bool)
-    own = [_in_own_words(run)[rows] for run, rows in sides]
+    sides, foreign = ((baseline, earlier), (head, later)), np.zeros((2, len(later)), bool)
+    reworded = [_in_own_words(run)[rows] for run, rows in sides]
     differ = baseline.fields.answer[earlier] != head.fields.answer[later]
-    pairs = np.flatnonzero((own[0] | own[1]) & differ).tolist()
+    pairs = np.flatnonzero((reworded[0] | reworded[1]) & differ).tolist()
     language = Language(baseline.rows[:_TRAINING] if pairs else [])
     for i in tracked("Checking the answers' language", pairs):
         texts = [run.index.texts[run.fields.answer[rows[i]]] for run, rows in sides]
         for side, (run, rows) in enumerate(sides):
             # A canned refusal is a refusal in any language.
-            if own[side][i] and not (run.answers.refused[rows[i]] and cue(texts[side])):
-                found[side, i] = _is_foreign(language, head.rows[later[i]].question, texts[side], texts[1 - side])
-    return found[0], found[1]
+            if reworded[side][i] and not (run.answers.refused[rows[i]] and cue(texts[side])):
+                foreign[side, i] = _is_foreign(language, head.rows[later[i]].question, texts[side], texts[1 - side])
+    return foreign[0], foreign[1]
 
 
 def _in_own_words(run: Analysis) -> Mask:
-    """An answer that comes from its passages is in their language, and one of stock sentences alone says nothing."""
+    """The answers worth checking: neither copied from their passages, nor only boilerplate."""
     answers = run.answers
-    own = answers.per_row(answers.bag.count(answers.terms.loose)) >= OWN_WORDS * answers.per_row(
+    reworded = answers.per_row(answers.bag.count(answers.terms.loose)) >= OWN_WORDS * answers.per_row(
         answers.sentences.terms
     )
-    return np.asarray(own & (answers.per_row(answers.is_claim) > 0) & np.isin(run.defects, ("", "cut off")))
+    return np.asarray(reworded & (answers.per_row(answers.is_claim) > 0) & np.isin(run.defects, ("", "cut off")))
 
 
 def _is_foreign(language: Language, question: str, text: str, other: str) -> bool:

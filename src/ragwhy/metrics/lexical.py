@@ -9,9 +9,9 @@ from ragwhy.metrics.answers import WORD, Answers
 from ragwhy.metrics.metric import Metric
 from ragwhy.metrics.overlaps import BATCH, PARAPHRASE, SAME_PASSAGE
 
-ON_TOPIC = 0.4  # the share of a question that shows a text to be about it
-RECALL_WEIGHT = 2  # leaving out part of the reference costs this much more than saying something besides
-ANCHORED = 0.25  # a claim with less than this in its passages is not theirs in any words
+ON_TOPIC = 0.4  # A text that holds this share of a question is about it.
+RECALL_WEIGHT = 2  # Leaving out part of the reference costs this many times as much as adding to it.
+ANCHORED = 0.25  # A claim with a smaller share in its passages is no paraphrase of them.
 
 
 @scores(CONTEXT_RECALL := Metric("lexical_context_recall", "retrieval", "contexts and reference", sampled=False))
@@ -35,8 +35,8 @@ def _passages_on_topic(run: Analysis) -> Array:
 def _faithfulness(run: Analysis) -> Array:
     answers = run.answers
     size = np.sqrt(answers.bag.total(answers.counted))
-    borne_out = ratio(answers.per_row(size * support(answers)), answers.per_row(size))
-    return _of_answers(run, run.fields.has_passages, np.nan_to_num(borne_out))
+    supported = ratio(answers.per_row(size * support(answers)), answers.per_row(size))
+    return _of_answers(run, run.fields.has_passages, np.nan_to_num(supported))
 
 
 # An answer that stops restating the question loses relevancy and is none the worse, so it is only shown.
@@ -47,12 +47,12 @@ def _relevancy(run: Analysis) -> Array:
 
 @scores(CORRECTNESS := Metric("lexical_answer_correctness", "generation", "answer and reference"))
 def _correctness(run: Analysis) -> Array:
-    answers, found = run.answers, run.overlaps.rows
+    answers, overlap = run.answers, run.overlaps.rows
     # What an answer adds from its question or its passages is not wrong, only more.
     added = answers.per_row(answers.bag.total(answers.counted & answers.terms.loose & ~answers.terms.referenced))
-    shared = recalled(run) * found.expected
-    f_score = ratio((1 + RECALL_WEIGHT) * shared, RECALL_WEIGHT * found.expected + shared + added)
-    return _of_answers(run, found.expected > 0, f_score)
+    shared = recalled(run) * overlap.expected
+    f_score = ratio((1 + RECALL_WEIGHT) * shared, RECALL_WEIGHT * overlap.expected + shared + added)
+    return _of_answers(run, overlap.expected > 0, f_score)
 
 
 @scores(
@@ -74,41 +74,43 @@ def _citation_errors(run: Analysis) -> Array:
     for part in batches(np.ones(len(ranks), np.intp), BATCH // 400) if ranks else ():
         passages = run.fields.passages.take(rows[part])
         bag = Bag.of(*run.index.text_terms(claims.texts[part]), np.arange(len(passages.sizes)), run.weights)
-        claim, place, held = Haystack(run.index, passages, [bag]).find(bag).by_text()
+        claim, place, shared = Haystack(run.index, passages, [bag]).find(bag).by_text()
         named = [rank in ranks[part.start + i] for i, rank in zip(claim, place - passages.starts[claim], strict=True)]
-        wrong[part] = largest(claim, held * named, len(bag.rows)) < SAME_PASSAGE * largest(claim, held, len(bag.rows))
+        wrong[part] = largest(claim, shared * named, len(bag.rows)) < SAME_PASSAGE * largest(
+            claim, shared, len(bag.rows)
+        )
     return run.where(run.has_answer & run.fields.has_passages, np.bincount(rows, wrong, len(run.rows)) > 0)
 
 
 @scores(ANSWERS_ON_TOPIC := Metric("answers_on_topic", "generation"))
 def _answers_on_topic(run: Analysis) -> Array:
     """An answer bears on its question if it repeats it, or is taken from a passage that does."""
-    found = run.overlaps.rows
-    bears = _on_topic(np.maximum(found.question_repeated, found.question_in_source))
-    return _of_answers(run, run.has_wording & (run.fields.reference == 0), bears)
+    overlap = run.overlaps.rows
+    relevance = _on_topic(np.maximum(overlap.question_repeated, overlap.question_in_source))
+    return _of_answers(run, run.has_wording & (run.fields.reference == 0), relevance)
 
 
 def support(answers: Answers) -> Array:
-    """How far the passages bear out each sentence, from 0 to 1."""
-    bag, loose = answers.bag, answers.terms.loose & answers.counted
-    held = 1 - np.nan_to_num(ratio(bag.total(loose), bag.total(answers.counted)))
-    # A claim stands once half of it is there. The rest of its score grows with how closely it keeps to its source.
-    stands = np.minimum(1, held / PARAPHRASE) ** 2 * np.where(bag.count(loose & bag.figures), 0.5, 1)
+    """How well the passages support each sentence, from 0 to 1."""
+    bag, unsourced = answers.bag, answers.terms.loose & answers.counted
+    supported = 1 - np.nan_to_num(ratio(bag.total(unsourced), bag.total(answers.counted)))
+    # A claim counts as supported once half of it is in the passages. Closer wording adds the rest of its score.
+    stands = np.minimum(1, supported / PARAPHRASE) ** 2 * np.where(bag.count(unsourced & bag.figures), 0.5, 1)
     # Where the sentences are only loosely alike, a difference in polarity is too often harmless to count in a score.
     denied = answers.sentences.denies_passage & answers.sentences.restates
-    return np.where(denied, 0, 0.6 * stands + 0.35 * held + 0.05 * answers.sentences.quoted)
+    return np.where(denied, 0, 0.6 * stands + 0.35 * supported + 0.05 * answers.sentences.quoted)
 
 
 def invents(answers: Answers) -> Mask:
     """The claims that no rewording explains: they deny their source, bring a number or name, or have no source."""
-    bag, loose = answers.bag, answers.terms.loose & answers.counted
+    bag, unsourced = answers.bag, answers.terms.loose & answers.counted
     anchored = (
         bag.count(~answers.terms.loose & ~answers.terms.asked & (answers.terms.key | answers.terms.referenced)) > 0
     )
-    said = bag.total(answers.counted & ~answers.terms.asked)  # an echo of the question anchors nothing
-    adrift = (bag.total(loose) > (1 - ANCHORED) * said) & (bag.total(loose) >= WORD) & ~anchored
-    new_fact = bag.count(loose & answers.terms.key) > 0
-    return np.asarray(answers.is_claim & (answers.sentences.denies_passage | adrift | new_fact))
+    claimed = bag.total(answers.counted & ~answers.terms.asked)  # The question's own words prove nothing.
+    baseless = (bag.total(unsourced) > (1 - ANCHORED) * claimed) & (bag.total(unsourced) >= WORD) & ~anchored
+    new_fact = bag.count(unsourced & answers.terms.key) > 0
+    return np.asarray(answers.is_claim & (answers.sentences.denies_passage | baseless | new_fact))
 
 
 def recalled(run: Analysis) -> Array:

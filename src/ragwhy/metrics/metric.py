@@ -10,14 +10,14 @@ Stage = Literal["retrieval", "generation", "pipeline", "evaluation"]
 class Metric(Struct, frozen=True):
     name: str
     stage: Stage
-    needs: str = ""  # the fields that unlock it
+    needs: str = ""  # The fields that a run must have for it.
     gated: bool = True
-    sampled: bool = True  # varies between reruns, so that only a significant drop counts
+    sampled: bool = True  # It varies between reruns, so only a significant drop counts.
     higher_is_better: bool = True
     imported: bool = False
-    direction_known: bool = True  # false for a column of the user's whose name does not say which way is better
-    step: float = 0.05  # the least move that makes one question count as better or worse
-    scale: float = 1.0  # its highest value, by which every tolerance grows
+    direction_known: bool = True  # False for a user's column whose name does not say which way is better.
+    step: float = 0.05  # The least change that makes one question count as better or worse.
+    scale: float = 1.0  # Its highest value. Every tolerance is multiplied by this.
 
     @property
     def sign(self) -> int:

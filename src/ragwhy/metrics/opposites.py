@@ -5,7 +5,7 @@ from itertools import product
 
 from ragwhy.core.text import fold
 
-SUBJECT = 8  # words before an opposite that say what it is about
+SUBJECT = 8  # This many words before an opposite say what it is about.
 
 # English, German, French, Spanish, Russian and Chinese.
 _SCALES = (

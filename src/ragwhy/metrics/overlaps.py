@@ -15,11 +15,11 @@ from ragwhy.metrics.citations import cited, strip_citations
 
 T = TypeVar("T", bound=tuple[object, ...])
 
-BATCH = 400_000  # terms of the passages that are measured together, or as much other work
-PARAPHRASE = 0.5  # a claim that shares this much with its passages is theirs, in other words
-SAME_PASSAGE = 0.7  # the share of the shorter text's weight that the longer one must hold
-KEY_WEIGHT = 2  # a reference's numbers and names are what no rewording may lose
-LEAST_PART = 12  # terms; a chunk of a labelled passage counts, but a stray heading does not
+BATCH = 400_000  # Rows are measured in batches of about this many terms.
+PARAPHRASE = 0.5  # A claim that shares this much with its passages is a paraphrase of them.
+SAME_PASSAGE = 0.7  # Two passages match if the longer holds this share of the shorter.
+KEY_WEIGHT = 2  # A reference's numbers and names weigh more, since no rewording may lose them.
+LEAST_PART = 12  # A chunk of a labelled passage needs this many terms, so that a stray heading does not match.
 
 
 class Fields:
@@ -31,13 +31,16 @@ class Fields:
         for i, reference in enumerate(references):
             answers[i] = in_notation_of([*(rows[i].contexts or ()), reference], answers[i])
             if reference is not rows[i].reference and not any(map(str.isalnum, reference)) and rows[i].reference:
-                references[i], answers[i] = rows[i].reference or "", rows[i].answer or ""  # a link is what is asked for
+                references[i], answers[i] = (
+                    rows[i].reference or "",
+                    rows[i].answer or "",
+                )  # The reference is only a link.
         self.question = index.add([row.question for row in rows])
         self.reference, self.answer = index.add(references), index.add(answers)
         self.passages = index.add_lists([row.contexts or () for row in rows])
         citations = [[*cited(row)] for row in rows]
-        self.cited = index.add_lists([[claim for claim, _ in found] for found in citations])
-        self.cited_ranks = [ranks for found in citations for _, ranks in found]
+        self.cited = index.add_lists([[claim for claim, _ in claims] for claims in citations])
+        self.cited_ranks = [ranks for claims in citations for _, ranks in claims]
         self.names = index.add([" ".join(row.context_ids) if row.answer and row.context_ids else "" for row in rows])
         self.labelled = index.add_lists(
             [(row.relevant_passages and [*dict.fromkeys(row.relevant_passages)]) or () for row in rows]
@@ -63,30 +66,30 @@ class Fields:
 
 
 class RowOverlaps(NamedTuple):
-    """Shares are of a text's weight, and NaN where it has none."""
+    """One item for each row. A share is of a text's weight, and is NaN where the text is empty."""
 
-    evidence_found: Array  # in all the passages
-    evidence_ranked: Array  # the best passage's share, over its rank
-    question_found: Array  # in the passages
-    question_repeated: Array  # in the answer
-    question_in_source: Array  # in the passage that the answer was taken from
-    expected: Array  # the weight of what the reference says beyond the question
-    shared: Array  # and of the part of it that the answer has
-    facts: Array  # and of the numbers and names among that part
-    key_passage: Places  # the rank, from 0, of the passage that bears most on the question; -1 for none
-    sentences: Places  # how many the answer has
+    evidence_found: Array  # The share of the reference that the passages hold.
+    evidence_ranked: Array  # The best passage's share of it, divided by its rank.
+    question_found: Array  # The share of the question that the passages hold.
+    question_repeated: Array  # The share of the question that the answer holds.
+    question_in_source: Array  # The share of the question that the answer's source passage holds.
+    expected: Array  # The weight of what the reference says beyond the question.
+    shared: Array  # How much of that weight the answer has.
+    facts: Array  # How much of `shared` is numbers and names.
+    key_passage: Places  # The rank, from 0, of the most relevant passage; -1 for none.
+    sentences: Places  # How many sentences the answer has.
 
 
 class SentenceOverlaps(NamedTuple):
     """One entry for each sentence of each answer."""
 
-    sentence: Places  # in the index
-    quoted: Array  # its share in the nearest sentence of the passages
-    restates: Mask  # it has at most one term that that sentence of the passages lacks
+    sentence: Places  # Its number in the index.
+    quoted: Array  # The share of it that the nearest sentence of the passages holds.
+    restates: Mask  # That sentence lacks at most one of its terms.
     denies_passage: Mask
-    expected: Array  # its weight in the nearest sentence of the reference
+    expected: Array  # How much of its weight the nearest sentence of the reference holds.
     denies_reference: Mask
-    terms: Places  # how many distinct ones it has
+    terms: Places  # How many distinct terms it has.
 
 
 class TermOverlaps(NamedTuple):
@@ -94,34 +97,30 @@ class TermOverlaps(NamedTuple):
 
     term: Terms
     weight: Array
-    asked: Mask  # stands in the question
-    referenced: Mask  # stands in the reference
-    loose: Mask  # stands in neither the passages nor the question
-    key: Mask  # a number, or a name
-
-
-class LabelRanks(NamedTuple):
-    rank: Places  # of the first passage that matches each labelled passage; 0 for none
+    asked: Mask  # It occurs in the question.
+    referenced: Mask  # It occurs in the reference.
+    loose: Mask  # It occurs in neither the passages nor the question.
+    key: Mask  # It is a number or a name.
 
 
 class Overlaps(NamedTuple):
     rows: RowOverlaps
     sentences: SentenceOverlaps
     terms: TermOverlaps
-    labels: LabelRanks
+    label_ranks: Places  # For each labelled passage, the rank of the first passage that matches it; 0 for none.
 
 
 def measure_overlaps(index: TextIndex, weights: Weights, fields: Fields) -> Overlaps:
     sizes = np.bincount(fields.passages.rows, index.text_lengths(fields.passages.texts), len(fields.question))
     parts = batches(sizes.astype(np.intp) + 10 * index.text_lengths(fields.answer) + 100, BATCH)
     lists = zip(fields.passages.split(parts), fields.labelled.split(parts), strict=True)
-    by_start = {part.start: found for part, found in zip(parts, lists, strict=True)}
+    by_start = {part.start: split for part, split in zip(parts, lists, strict=True)}
 
     def measure(part: slice) -> Overlaps:
         return _Batch(index, weights, fields, part, *by_start[part.start]).measure()
 
     rows, sentences, terms, labels = zip(*in_threads("Scoring", measure, parts), strict=True)
-    return Overlaps(_joined(rows), _joined(sentences), _joined(terms), _joined(labels))
+    return Overlaps(_joined(rows), _joined(sentences), _joined(terms), np.concatenate(labels))
 
 
 def _joined(parts: Sequence[T]) -> T:
@@ -146,9 +145,9 @@ class _Batch:
         self.asked, self.expected = self._bag(self.question, self.rows), self._beyond_question(self.reference)
         self.needed = self.expected if (evidence == self.reference).all() else self._beyond_question(evidence)
         self.sentences, self.counts = index.sentences_of(self.answer)
-        self.said = Bag.of(*index.sentence_terms(self.sentences), np.repeat(self.rows, self.counts), weights)
+        self.answer_terms = Bag.of(*index.sentence_terms(self.sentences), np.repeat(self.rows, self.counts), weights)
         self.labels = self._bag(labelled.texts, labelled.rows)
-        self.passages = Haystack(index, passages, [self.asked, self.needed, self.said, self.labels])
+        self.passages = Haystack(index, passages, [self.asked, self.needed, self.answer_terms, self.labels])
 
     def measure(self) -> Overlaps:
         size, lists = len(self.rows), self.passages.lists
@@ -161,7 +160,7 @@ class _Batch:
         rank = np.arange(len(lists.texts)) - lists.starts[lists.rows]
         evidence_found = evidence.share(has_evidence.found)
         sentences, terms, source = self._answers(evidence_found)
-        row_of, sourced = self.said.rows, (sentences.quoted >= PARAPHRASE) & (source >= 0)
+        row_of, sourced = self.answer_terms.rows, (sentences.quoted >= PARAPHRASE) & (source >= 0)
         answering = Haystack(self.index, Lists.of(self.answer))
         answered = answering.find(expected).found
         rows = RowOverlaps(
@@ -178,7 +177,7 @@ class _Batch:
             key_passage=np.append(rank, -1)[best_of(lists.rows, 1 + 2 * evidence_by_passage + asked_by_passage, size)],
             sentences=self.counts,
         )
-        return Overlaps(rows, sentences, terms, LabelRanks(self._label_ranks(rank)))
+        return Overlaps(rows, sentences, terms, self._label_ranks(rank))
 
     def _bag(self, texts: Places, rows: Places) -> Bag:
         return Bag.of(*self.index.text_terms(texts), rows, self.weights)
@@ -193,7 +192,7 @@ class _Batch:
         return bag.where(new | (bag.count(new) == 0)[bag.owner])
 
     def _answers(self, evidence_found: Array) -> tuple[SentenceOverlaps, TermOverlaps, Places]:
-        sentences, bag = self.sentences, self.said
+        sentences, bag = self.sentences, self.answer_terms
         key = _facts(bag, self._opening(self.index.sentence_starts[sentences])) & (bag.term & MARK != 0)
         in_passages = self.passages.find(bag)
         in_reference = Haystack(self.index, Lists.of(self.reference)).find(bag)
@@ -203,11 +202,11 @@ class _Batch:
         bare = (bag.count(~in_reference.found | bag.figures) == 0) & (
             np.bincount(bag.owner, minlength=len(sentences)) == 1
         )
-        reworded |= bare[bag.owner]  # such as "Yes"
-        loose = ~(in_passages.found | asked | reworded | self.naming.find(bag).found)
+        reworded |= bare[bag.owner]  # An answer such as "Yes" needs no passage.
+        unsourced = ~(in_passages.found | asked | reworded | self.naming.find(bag).found)
         source, quoted, denies_passage = self._align(sentences, in_passages, key)
         _, expected, denies_reference = self._align(sentences, in_reference, key)
-        found = SentenceOverlaps(
+        by_sentence = SentenceOverlaps(
             sentence=sentences,
             quoted=np.where(bare, 1, bag.share(quoted)),
             restates=bag.count(~quoted) <= 1,
@@ -216,7 +215,7 @@ class _Batch:
             denies_reference=denies_reference,
             terms=np.bincount(bag.owner, minlength=len(sentences)),
         )
-        return found, TermOverlaps(bag.term, bag.weight, asked, in_reference.found, loose, key), source
+        return by_sentence, TermOverlaps(bag.term, bag.weight, asked, in_reference.found, unsourced, key), source
 
     def _align(self, sentences: Places, hits: Hits, key: Mask) -> tuple[Places, Mask, Mask]:
         """Each sentence's nearest one in the haystack, the terms that they share, and whether it says otherwise."""
@@ -229,15 +228,15 @@ class _Batch:
         labelled, lists = self.labelled, self.passages.lists
         if not len(labelled.texts):
             return np.zeros(0, np.intp)
-        label, passage, held = self.passages.find(self.labels).by_text()
-        whole = held >= SAME_PASSAGE * self.labels.total()[label] + 1e-12
+        label, passage, shared = self.passages.find(self.labels).by_text()
+        whole = shared >= SAME_PASSAGE * self.labels.total()[label] + 1e-12
         closeness, size = 1 / (rank + 1), len(labelled.texts)
         first = largest(label[whole], closeness[passage[whole]], size)
         # Weighing passages is slow, so only those are weighed that could raise a rank.
-        rivals = distinct(passage[closeness[passage] > first[label]])
-        rivals = rivals[self.index.text_lengths(lists.texts[rivals]) >= LEAST_PART]
-        chunks = self._bag(lists.texts[rivals], lists.rows[rivals])
-        chunk, source, held = Haystack(self.index, labelled).find(chunks).by_text()
-        part = held >= SAME_PASSAGE * chunks.total()[chunk]
-        first = np.maximum(first, largest(source[part], closeness[rivals[chunk[part]]], size))
+        candidates = distinct(passage[closeness[passage] > first[label]])
+        candidates = candidates[self.index.text_lengths(lists.texts[candidates]) >= LEAST_PART]
+        chunks = self._bag(lists.texts[candidates], lists.rows[candidates])
+        chunk, source, shared = Haystack(self.index, labelled).find(chunks).by_text()
+        part = shared >= SAME_PASSAGE * chunks.total()[chunk]
+        first = np.maximum(first, largest(source[part], closeness[candidates[chunk[part]]], size))
         return np.asarray(np.round(np.nan_to_num(ratio(np.ones(len(first)), first))), np.intp)

@@ -27,7 +27,7 @@ class Judgements:
     """Every label of a run: its row, its grade, and the rank at which it was retrieved, or 0."""
 
     def __init__(self, run: Analysis) -> None:
-        names, found, by_id = document_names(run.rows), [], np.zeros(len(run.rows), bool)
+        names, ranked, by_id = document_names(run.rows), [], np.zeros(len(run.rows), bool)
         for i, row in enumerate(run.rows):
             if row.relevant_ids and row.context_ids is not None:
                 grades, ids, by_id[i] = row.relevant_ids, row.context_ids, True
@@ -38,13 +38,13 @@ class Judgements:
                         w if n not in grades and (w := n.partition("#")[0]) in grades else names.get(n, n) for n in ids
                     ]
                 ranks = {name: rank for rank, name in enumerate(dict.fromkeys(ids), 1)}
-                found += [(i, ranks.get(name, 0), grade) for name, grade in grades.items()]
-        if not any(rank for _, rank, _ in found):  # the app has ids of its own, so labelled passages say more
+                ranked += [(i, ranks.get(name, 0), grade) for name, grade in grades.items()]
+        if not any(rank for _, rank, _ in ranked):  # The app's ids never match, so labelled passages are used.
             by_id &= np.array([not (row.relevant_passages and row.contexts) for row in run.rows], bool)
-            found = [label for label in found if by_id[label[0]]]
+            ranked = [label for label in ranked if by_id[label[0]]]
         rows = run.fields.labelled.rows
-        by_text = np.column_stack([rows, run.overlaps.labels.rank, np.ones(len(rows))])
-        labels = np.vstack([np.reshape(found, (-1, 3)), by_text[(run.fields.has_passages & ~by_id)[rows]]])
+        by_text = np.column_stack([rows, run.overlaps.label_ranks, np.ones(len(rows))])
+        labels = np.vstack([np.reshape(ranked, (-1, 3)), by_text[(run.fields.has_passages & ~by_id)[rows]]])
         row, self.rank, self.grade = labels[np.lexsort((labels[:, 1], labels[:, 0]))].T
         self.row, self.run = row.astype(np.intp), run
 
@@ -55,18 +55,18 @@ class Judgements:
         row, rank = self.row[top], self.rank[top]
         match family:
             case "hit":
-                found = largest(row, np.ones(len(row)), size)
+                scores = largest(row, np.ones(len(row)), size)
             case "mrr":
-                found = largest(row, 1 / rank, size)
+                scores = largest(row, 1 / rank, size)
             case "recall":
-                found = np.bincount(row, minlength=size) / labels.clip(1)
+                scores = np.bincount(row, minlength=size) / labels.clip(1)
             case "precision":  # one passage can hold several labelled ones
-                found = np.bincount(row[firsts(row << 32 | rank.astype(np.intp))], minlength=size) / k
+                scores = np.bincount(row[firsts(row << 32 | rank.astype(np.intp))], minlength=size) / k
             case _:
                 gain = np.bincount(row, self.grade[top] / np.log2(rank + 1), size)
                 best = self.grade[np.lexsort((-self.grade, self.row))]
                 ideal = np.arange(len(best)) - (np.cumsum(labels) - labels)[self.row] + 1
-                found = np.minimum(
+                scores = np.minimum(
                     1, ratio(gain, np.bincount(self.row, best * (ideal <= k) / np.log2(ideal + 1), size))
                 )
-        return self.run.where(labels > 0, found)
+        return self.run.where(labels > 0, scores)

@@ -32,8 +32,8 @@ def cue(sentence: str) -> str | None:
     """The words in the sentence that sound like a refusal, folded."""
     folded = fold(sentence[:300])
     # Most sentences are not on the topic at all, which the faster engine can tell.
-    found = _BARE.fullmatch(folded) or (_ON_TOPIC.search(folded) and pattern(_CUE).search(folded))
-    return found[0] if found else None
+    match = _BARE.fullmatch(folded) or (_ON_TOPIC.search(folded) and pattern(_CUE).search(folded))
+    return match[0] if match else None
 
 
 def is_the_subject(words: str, question: str) -> bool:

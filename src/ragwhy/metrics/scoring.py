@@ -10,7 +10,8 @@ from msgspec import Struct, structs
 from ragwhy.core.index import TextIndex
 from ragwhy.core.overlap import Array, Weights
 from ragwhy.core.run import Row
-from ragwhy.metrics import health, imported, lexical, ranking  # noqa: F401 (importing a metric registers it)
+from ragwhy.core.score_names import meaning_of
+from ragwhy.metrics import health, lexical, ranking  # noqa: F401 (importing a metric registers it)
 from ragwhy.metrics.analysis import SCORERS, Analysis
 from ragwhy.metrics.metric import Metric, Stage
 from ragwhy.metrics.overlaps import Fields
@@ -22,8 +23,8 @@ _KEYLESS = sorted(
 
 class Scored(Struct):
     rows: Sequence[Row]
-    metrics: dict[str, Metric]  # every metric tried, whether or not the fields allowed it
-    values: dict[str, Array]  # one for each row; NaN where there is no score
+    metrics: dict[str, Metric]  # Every metric, even those that the run lacks the fields for.
+    values: dict[str, Array]  # One for each row; NaN where there is no score.
     analysis: Analysis
 
 
@@ -31,7 +32,11 @@ def describe(name: str) -> Metric:
     """One of our own metrics, or else what the name of another tool's says about it."""
     cutoff = name.partition("@")[2]
     known = (*ranking.metrics([int(cutoff)] if cutoff.isdecimal() else []), *_KEYLESS)
-    return next((metric for metric in known if metric.name == name), None) or imported.describe(name)
+    return next((metric for metric in known if metric.name == name), None) or describe_imported(name)
+
+
+def describe_imported(name: str) -> Metric:
+    return Metric(name, imported=True, **meaning_of(name)._asdict())
 
 
 def score(runs: Sequence[Sequence[Row]], cutoffs: Sequence[int] = (), weights: Weights | None = None) -> list[Scored]:
@@ -40,9 +45,9 @@ def score(runs: Sequence[Sequence[Row]], cutoffs: Sequence[int] = (), weights: W
     fields = [Fields(index, rows) for rows in runs]
     index.build()
     weights = weights or Weights(index, fields[0].question, fields[0].reference)
-    scored = [_score(Analysis(rows, index, weights, found), cutoffs) for rows, found in zip(runs, fields, strict=True)]
-    # Marks may count something else than the passages, so they are checked only if the first run's mostly fit.
-    name, citing = lexical.CITATION_ERRORS.name, [found.cited.sizes > 0 for found in fields]
+    scored = [_score(Analysis(rows, index, weights, texts), cutoffs) for rows, texts in zip(runs, fields, strict=True)]
+    # Citation numbers may refer to something other than passages, so they count only if the baseline's mostly fit.
+    name, citing = lexical.CITATION_ERRORS.name, [texts.cited.sizes > 0 for texts in fields]
     if 2 * (scored[0].values[name][citing[0]] == 0).sum() <= max(map(sum, citing)):
         for run in scored:
             run.values[name][:] = np.nan
@@ -55,14 +60,14 @@ def _score(run: Analysis, cutoffs: Sequence[int]) -> Scored:
     values = {metric.name: judgements.values(metric.name) for metric in ranked}
     values |= {metric.name: SCORERS[metric](run) for metric in _KEYLESS}
     for name in dict.fromkeys(chain.from_iterable([row.scores for row in run.rows])):
-        given = _given(run, metrics.setdefault(name, imported.describe(name)))
+        theirs = _imported_values(run, metrics.setdefault(name, describe_imported(name)))
         # A file's own hit@5 stands in for ours where it has no ids to compute it from.
-        values[name] = np.where(np.isnan(values[name]), given, values[name]) if name in values else given
+        values[name] = np.where(np.isnan(values[name]), theirs, values[name]) if name in values else theirs
     return Scored(run.rows, metrics, values, run)
 
 
-def _given(run: Analysis, metric: Metric) -> Array:
-    """Other tools leave a gap where there was no answer or passage to judge. That is a bad result, not a gap."""
+def _imported_values(run: Analysis, metric: Metric) -> Array:
+    """Other tools leave a gap where there was no answer or passage to judge. Such a row gets the worst score."""
     values = np.array([row.scores.get(metric.name) for row in run.rows], float)
     if metric.imported and metric.gated:
         nothing = (run.fields.has_passages & (run.fields.passages.sizes == 0)) | (

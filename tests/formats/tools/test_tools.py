@@ -11,7 +11,7 @@ from ragwhy.formats import load
 from ragwhy.formats.source import Source
 from ragwhy.formats.tools import unwrapped
 from ragwhy.formats.tools.scores import Better, directed_name
-from ragwhy.metrics.imported import describe
+from ragwhy.metrics.scoring import describe_imported as describe
 
 SAMPLES = Path(__file__).parent / "samples"
 NAMES = ["deepeval-3.9", "deepeval-4.3", "promptfoo", "rag-eval-harness", "ragchecker"]
