@@ -27,7 +27,7 @@ def test_the_smaller_vectors_retrieve_worse():
 
 
 def test_the_command_compares_them():
-    command = re.search(r"^ragwhy diff .*", PAGE, re.MULTILINE)[0].split()
-    done = subprocess.run([sys.executable, "-m", *command], capture_output=True, text=True)
+    command, output = re.search(r"(?s)\$ (ragwhy diff .*?)\n(.*?)```", PAGE).groups()
+    done = subprocess.run([sys.executable, "-m", *command.split()], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert "mrr" in done.stdout
+    assert "mrr" in output and output.split() == done.stdout.split()

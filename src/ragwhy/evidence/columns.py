@@ -1,4 +1,4 @@
-"""Says what else sets a cause's questions apart, from the same few masks on every column. See docs/columns.md."""
+"""Says what else sets a cause's questions apart, from the same few masks on every column. See docs/causes.md."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence

@@ -1,1 +1,1 @@
-"""Passes the app's calls to its models through a loopback endpoint, and keeps them. docs/recorder.md describes it."""
+"""Passes the app's calls to its models through a loopback endpoint, and keeps them. docs/sides.md describes it."""
