@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import pydantic_ai.models
@@ -23,6 +24,17 @@ def empty_folder(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("RAGWHY_", "OPENAI_", "ANTHROPIC_", "OTEL_", "LOGFIRE_", "GITHUB_", "TRACEPARENT")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def default_signals():
+    """For tests that send signals. A background job ignores SIGINT and nohup ignores SIGHUP, as do their children."""
+    defaults = {"SIGINT": signal.default_int_handler, "SIGTERM": signal.SIG_DFL, "SIGHUP": signal.SIG_DFL}
+    with ExitStack() as stack:
+        for number in signal.Signals:
+            if number.name in defaults:
+                stack.callback(signal.signal, number, signal.signal(number, defaults[number.name]))
+        yield
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ import ragwhy
 from ragwhy import Row, Run
 from tests.servers import serving
 from tests.support import BASELINE, HEAD, cli
-from tests.targets.shop import default_signals
 
 PIPELINE = """
 import os, signal, time
@@ -40,9 +39,7 @@ def project(empty_folder):
 
 def process(*arguments, **env):
     command = [sys.executable, "-m", "ragwhy", *arguments]
-    return subprocess.run(
-        command, env=os.environ | env, capture_output=True, text=True, timeout=50, preexec_fn=default_signals
-    )
+    return subprocess.run(command, env=os.environ | env, capture_output=True, text=True, timeout=50)
 
 
 def calls():
@@ -57,6 +54,7 @@ def leftovers():
 @pytest.mark.parametrize(
     ("stop", "output"), [("SIGTERM", ("-o", "run.json")), ("SIGINT", ("-o", "run.json")), ("SIGHUP", ()), ("401", ())]
 )
+@pytest.mark.usefixtures("default_signals")
 def test_a_stopped_eval_resumes(stop, output):
     Path("run.json").write_text("precious")
     stopped = process(*EVAL, *output, STOP=stop)

@@ -141,6 +141,7 @@ def test_pages_and_utf16_are_read_as_text():
 
 
 @pytest.mark.parametrize("stop", ["outage", "interrupt", "budget"])
+@pytest.mark.usefixtures("default_signals")
 def test_a_rerun_pays_only_for_what_is_missing(provider, stop):
     def reply(request):
         if len(server.requests) == 5 and stop == "interrupt":

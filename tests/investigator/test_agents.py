@@ -125,6 +125,7 @@ def test_the_tools_go_in_time_for_an_answer(provider, limit, requests):
         (lambda _: os.kill(os.getpid(), signal.SIGINT) or threading.Event().wait(3), [], "Interrupted"),
     ],
 )
+@pytest.mark.usefixtures("default_signals")
 def test_a_failing_model_leaves_the_diagnosis_the_trace_and_the_exit_code(provider, reply, flags, words):
     provider(reply)
     result = cli("investigate", *RUNS, "--trace", "trace.json", *flags)

@@ -95,6 +95,7 @@ def interrupt_once_idle():
     threading.Event().wait(2)
 
 
+@pytest.mark.usefixtures("default_signals")
 def test_an_interruption_keeps_the_opinion_of_the_parallel_agent_that_finished(monkeypatch):
     diagnose = Team.diagnose
 
@@ -111,6 +112,7 @@ def test_an_interruption_keeps_the_opinion_of_the_parallel_agent_that_finished(m
     assert found.usage.requests and "Interrupted" in found.notices[-1]
 
 
+@pytest.mark.usefixtures("default_signals")
 def test_an_interrupted_supervisor_keeps_what_it_delegated_and_spent(provider):
     answer = completion(kind="missing_documents", explanation="Gone.", citations=[], fix="")
     replies = [completion("delegate", stage="retrieval"), answer]
@@ -120,6 +122,7 @@ def test_an_interrupted_supervisor_keeps_what_it_delegated_and_spent(provider):
     assert "Interrupted" in found.notices[-1]
 
 
+@pytest.mark.usefixtures("default_signals")
 def test_an_interrupted_replay_keeps_what_it_proved(monkeypatch):
     monkeypatch.setattr(Inquiry, "_sum_up", lambda *_: interrupt_once_idle())
     runs = (ragwhy.evaluate(GOLDEN, target=TARGET, set=values) for values in ({}, {"skip": "billing"}))

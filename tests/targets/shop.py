@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -100,9 +99,3 @@ def contents(folder):
     """Every file's bytes and time, apart from ragwhy's own and the logs."""
     files = (path for path in Path(folder).rglob("*") if ".ragwhy" not in path.parts and path.suffix != ".log")
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files if path.is_file()}
-
-
-def default_signals():
-    """For a child process, since whatever started the tests may have had these ignored."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)

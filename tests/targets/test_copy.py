@@ -16,7 +16,7 @@ from ragwhy.targets import snapshot
 from ragwhy.targets.process import Crashed
 from ragwhy.targets.runner import Runner, Side
 from tests.change.repos import Repo
-from tests.targets.shop import contents, default_signals
+from tests.targets.shop import contents
 
 RUN = f"{sys.executable} main.py {{out}}"
 MAIN = """import json, os, sys
@@ -147,10 +147,11 @@ def test_a_hang_is_ended_with_its_children(repo, pipe, stop):
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.usefixtures("default_signals")
 def test_a_signal_ends_the_app_and_leaves_the_checkout_alone(repo, pipe, name):
     before = contents(repo.root)
     command = [sys.executable, "-m", "ragwhy", "regress", "--change", "main", "--run", HANG.format(pipe=pipe)]
-    with subprocess.Popen(command, preexec_fn=default_signals) as process:
+    with subprocess.Popen(command) as process:
         with pipe.open() as stream:
             stream.readline()
             process.send_signal(signal.Signals[name])

@@ -11,7 +11,7 @@ from ragwhy import RagwhyError
 from ragwhy.gate.redraw import ROUND
 from tests.servers import serving
 from tests.support import cli
-from tests.targets.shop import BAD_CHUNKS, BAD_SEARCH, HARMLESS, QUESTIONS, RUN, SETUP, default_signals
+from tests.targets.shop import BAD_CHUNKS, BAD_SEARCH, HARMLESS, QUESTIONS, RUN, SETUP
 
 CHECKED = 3  # At most this many kept answers are asked again.
 PROBE = 1  # One question shows whether the app builds its own index.
@@ -27,10 +27,11 @@ def stopped(shop, after, *arguments):
     shop.calls.touch()
     command = ["sh", "-c", 'ragwhy=$$ exec "$@"', "sh", sys.executable, "-m", "ragwhy", *arguments, "--change", "main"]
     environment = os.environ | {"stop_after": str(after)}
-    return subprocess.run(command, env=environment, capture_output=True, timeout=50, preexec_fn=default_signals)
+    return subprocess.run(command, env=environment, capture_output=True, timeout=50)
 
 
 @pytest.mark.parametrize("app", [(), ("--run", RUN)], ids=["target", "command"])
+@pytest.mark.usefixtures("default_signals")
 def test_sigterm_loses_no_answer_of_either_side(shop, app):
     shop.edit("rag.py", OPENING, OPENING + STOP)
     shop.settle()
@@ -41,6 +42,7 @@ def test_sigterm_loses_no_answer_of_either_side(shop, app):
     assert shop.asked() <= QUESTIONS - 10 + 2 * CHECKED + PROBE + 2 * ROUND
 
 
+@pytest.mark.usefixtures("default_signals")
 def test_sigterm_during_replay_exits_2(shop):
     shop.edit("rag.py", OPENING, OPENING + STOP)
     shop.settle()
