@@ -1,6 +1,8 @@
 """Files that earlier versions wrote still open whole.
 
-Each sample is named for its format version and is never written again. Commit aa2bd08 wrote those of version 1.
+A sample is named for its kind, its format version and the commit that wrote it, and is never written again. Commit
+aa2bd08 wrote those of version 1 that name no commit. `gate` and `investigation` are the output of `--json`. Journals
+and recorded replies have no samples, since they are caches that expire.
 """
 
 import json
@@ -27,6 +29,10 @@ def samples(kind):
     return pytest.mark.parametrize("path", sorted(SAMPLES.glob(f"{kind}-*")), ids=lambda path: path.name)
 
 
+def version_of(path):
+    return int(path.stem.split("-")[1])
+
+
 def assert_holds(opened, written, where="$"):
     """Every value that was written is in the opened object, which may have gained fields since."""
     if isinstance(opened, msgspec.Struct):
@@ -45,18 +51,18 @@ def assert_holds(opened, written, where="$"):
 
 @pytest.mark.parametrize("kind", VERSIONS)
 def test_every_format_version_has_a_sample(kind):
-    wanted = {f"{kind}-{version}" for version in range(1, VERSIONS[kind] + 1)}
-    assert {path.stem for path in SAMPLES.glob(f"{kind}-*")} == wanted
+    assert set(map(version_of, SAMPLES.glob(f"{kind}-*"))) == set(range(1, VERSIONS[kind] + 1))
 
 
 @samples("run")
 def test_a_saved_run_opens_whole(path):
     written, run = json.loads(path.read_bytes()), ragwhy.load(path)
-    assert path.stem == f"run-{written.pop('format_version')}"
-    for row, latency in zip(written["rows"], written.pop("latencies", ()), strict=False):
-        row["latency"] = latency
+    assert written.pop("format_version") == version_of(path)
+    for column, field in (("latencies", "latency"), ("tokens", "tokens"), ("costs", "cost")):
+        for row, value in zip(written["rows"], written.pop(column, ()), strict=False):
+            row[field] = value
     assert_holds(run, written)
-    assert all(row.latency and row.scores["faithfulness"] and row.reasons for row in run.rows)
+    assert all(row.scores and (row.latency or row.tokens) for row in run.rows)
 
 
 def test_calls_and_surroundings_survive_saving_the_history_and_editing_by_hand(tmp_path):
@@ -78,11 +84,17 @@ def test_calls_and_surroundings_survive_saving_the_history_and_editing_by_hand(t
 @samples("trace")
 def test_a_trace_opens_whole(path):
     trace = Trace.load(path)
-    assert path.stem == f"trace-{trace.format_version}"
+    assert trace.format_version == version_of(path)
     assert_holds(trace, json.loads(path.read_bytes()))
-    assert trace.result.causes[0].opinion and trace.result.replay.culprits and trace.details.questions
+    assert trace.result.causes[0].opinion and trace.result.replay.findings and trace.details.questions
     shown = cli("trace", path)
-    assert shown.exit_code == 0 and "agent retrieval" in shown.stdout and "revert skip" in shown.stdout
+    assert shown.exit_code == 0 and "agent retrieval" in shown.stdout and "replay" in shown.stdout
+
+
+@pytest.mark.parametrize(("kind", "result"), [("gate", ragwhy.Gate), ("investigation", ragwhy.Investigation)])
+def test_json_output_has_lost_no_key(kind, result):
+    data = (SAMPLES / f"{kind}-1-202723c.json").read_bytes()
+    assert_holds(msgspec.json.decode(data, type=result), json.loads(data))
 
 
 @samples("history")
@@ -90,7 +102,7 @@ def test_a_history_opens_whole_and_takes_new_runs(path, tmp_path):
     store = Store(str(tmp_path))
     shutil.copy(path, store.path)
     with closing(sqlite3.connect(store.path)) as db:
-        assert path.stem == f"history-{db.execute('PRAGMA user_version').fetchone()[0]}"
+        assert db.execute("PRAGMA user_version").fetchone() == (version_of(path),)
         written = db.execute(
             "SELECT id, time, label, revision, questions, golden_set, means, body FROM runs"
         ).fetchall()
@@ -101,4 +113,5 @@ def test_a_history_opens_whole_and_takes_new_runs(path, tmp_path):
         # A stored run is named for its place in the history, not for the file that it came from.
         assert_holds(store.find(entry.label), {k: v for k, v in run.items() if k not in ("source", "sha256")})
     head = store.find("v2")
-    assert store.baseline_for(head).label == "v1" and store.add(head) == len(written) + 1
+    assert getattr(store.baseline_for(head), "label", None) == ("v1" if store.entry("v1") else None)
+    assert store.add(head) == len(written) + 1
