@@ -5,7 +5,7 @@ from ragwhy.core.run import Row, Run
 from ragwhy.core.settings import Settings
 from ragwhy.gate import compare, decide
 from ragwhy.gate.sample import Sample
-from ragwhy.gate.seams import parted
+from ragwhy.gate.seams import split_joined
 
 TOWNS = [
     "Alder",
@@ -53,7 +53,7 @@ def alone(texts):
 @pytest.mark.parametrize("join", JOINS.values(), ids=JOINS)
 def test_lost_documents_are_seen_in_joined_passages(join):
     runs = [retrieved(join), retrieved(join, gone=GONE)]
-    assert parted(runs) == [retrieved(), retrieved(gone=GONE)]
+    assert split_joined(runs) == [retrieved(), retrieved(gone=GONE)]
     assert [cause.kind for cause in ragwhy.investigate(*map(Run, runs)).causes] == ["missing_documents"]
     assert runs[0] == retrieved(join)
 
@@ -68,7 +68,7 @@ def test_lost_documents_are_seen_in_joined_passages(join):
 )
 def test_a_separator_that_also_stands_within_passages(separator, passages):
     runs = [retrieved(separator.join, passages), retrieved(separator.join, passages, gone=GONE)]
-    assert parted(runs) == [retrieved(None, passages), retrieved(None, passages, gone=GONE)]
+    assert split_joined(runs) == [retrieved(None, passages), retrieved(None, passages, gone=GONE)]
 
 
 @pytest.mark.parametrize("join", JOINS.values(), ids=JOINS)
@@ -82,12 +82,12 @@ def test_a_list_is_compared_fairly_with_a_joined_text(join):
 
 def test_passages_that_end_in_line_breaks_of_their_own():
     ragged = [text + "\n" * (i % 3) for i, text in enumerate(PASSAGES)]
-    assert parted([retrieved(None, ragged), retrieved("\n\n".join, ragged)]) == [retrieved(), retrieved()]
+    assert split_joined([retrieved(None, ragged), retrieved("\n\n".join, ragged)]) == [retrieved(), retrieved()]
 
 
 def test_a_heading_stays_with_its_passage():
     titled = [f"{town}\n{text}" for town, text in zip(TOWNS, PASSAGES, strict=True)]
-    assert parted([retrieved("\n".join), retrieved("\n".join, titled)]) == [retrieved(), retrieved(None, titled)]
+    assert split_joined([retrieved("\n".join), retrieved("\n".join, titled)]) == [retrieved(), retrieved(None, titled)]
 
 
 def test_single_passages_stay_whole():
@@ -96,12 +96,12 @@ def test_single_passages_stay_whole():
 
     framed = alone(f"Ferry guide.\n\n{text}\n\nPrices may change.\n\nCall us." for text in PASSAGES)
     for runs in ([chunks(3), chunks(3)], [chunks(4), chunks(2)], [framed, alone(PASSAGES)], [retrieved(), retrieved()]):
-        assert parted(runs) is runs
+        assert split_joined(runs) is runs
 
 
 def test_a_text_with_its_own_id_stays_whole():
     runs = [[Row(row.question, contexts=row.contexts, context_ids=[row.question]) for row in retrieved(" ".join)]] * 2
-    assert parted(runs) is runs
+    assert split_joined(runs) is runs
 
 
 def test_a_rerun_is_parted_like_the_recorded_runs():

@@ -39,26 +39,26 @@ async def run_workers(count: int, work: Callable[[], Coroutine[Any, Any, None]])
 def signals_as_interrupts() -> Iterator[None]:
     """Make SIGTERM and SIGHUP act as Ctrl-C, unless the program or nohup already handles them.
 
-    Ctrl-C may only cut one step short, but after these the block always ends in an interrupt.
+    The block may catch the interrupt and carry on, but after one of these signals it still ends by raising one.
     """
     stopping = False
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         nonlocal stopping
-        if not stopping:  # a closing terminal sends two, and the second must not cut the saving short
+        if not stopping:  # A closing terminal sends two signals, and the second must not interrupt the saving.
             stopping = True
             on_ctrl_c = signal.getsignal(signal.SIGINT)
             (on_ctrl_c if callable(on_ctrl_c) else signal.default_int_handler)(signal.SIGINT, frame)
 
     stops = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
     in_main = threading.current_thread() is threading.main_thread()
-    taken = [number for number in stops if in_main and signal.getsignal(number) == signal.SIG_DFL]
-    for number in taken:
+    handled = [number for number in stops if in_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in handled:
         signal.signal(number, interrupt)
     try:
         yield
     finally:
-        for number in taken:
+        for number in handled:
             signal.signal(number, signal.SIG_DFL)
     if stopping:
         raise KeyboardInterrupt

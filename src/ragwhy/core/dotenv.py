@@ -14,16 +14,16 @@ def is_dotenv(name: str) -> bool:
 
 
 def files_around(folder: Path) -> list[Path]:
-    """Those in this folder and in each one above it, since loaders search upwards. The nearest come first."""
-    found: list[Path] = []
+    """The dotenv files in this folder and each one above it, nearest first, since loaders search upwards."""
+    paths: list[Path] = []
     for place in (folder, *folder.parents):
         with suppress(OSError):
-            found += sorted(path for path in place.glob("*env*") if is_dotenv(path.name) and path.is_file())
-    return found
+            paths += sorted(path for path in place.glob("*env*") if is_dotenv(path.name) and path.is_file())
+    return paths
 
 
 def read(path: Path) -> dict[str, str]:
-    """The variables as they are written. A file that cannot be read has none, for the app too."""
+    """The file's variables, without interpolation. An unreadable file has none, just as it would for the app."""
     from dotenv.parser import parse_stream
 
     try:

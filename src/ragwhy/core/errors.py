@@ -7,7 +7,7 @@ class RagwhyError(Exception):
     """A problem that the user can fix; the message says how."""
 
     def __str__(self) -> str:
-        return public(super().__str__())  # A caller of the API prints it into a log of their own.
+        return public(super().__str__())  # Secrets are masked here, since a caller of the API may log the error.
 
 
 class InputError(RagwhyError):

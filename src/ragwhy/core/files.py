@@ -18,14 +18,14 @@ def to_json(value: object, order: Literal["sorted"] | None = None) -> bytes:
 
 
 def _from_numpy(value: Any) -> Any:
-    """NumPy's numbers pass for Python's everywhere but here, the type checker included."""
+    """Convert NumPy's numbers, which msgspec refuses and the type checker takes for Python's own."""
     if type(value).__module__ != "numpy":
         raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
     return value.tolist()
 
 
 def mended(value: Any) -> Any:
-    """Python passes on a file name or an argument that the locale cannot read as surrogates, which UTF-8 refuses."""
+    """Replace the surrogates that UTF-8 refuses. Python makes them of file names that the locale cannot decode."""
     if isinstance(value, dict):
         return {mended(key): mended(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -38,7 +38,7 @@ def mended(value: Any) -> Any:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    if path.exists() and not path.is_file():  # a device or a pipe must be written to, not replaced
+    if path.exists() and not path.is_file():  # A device or a pipe must be written to, not replaced.
         path.write_bytes(content)
         return
     path = path.resolve()
@@ -48,7 +48,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         temporary.write_bytes(content)
         temporary.replace(path)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None  # name the file, not the temporary one
+        raise OSError(error.errno, error.strerror, str(path)) from None  # The user knows only the real name.
     finally:
         with suppress(OSError):
             temporary.unlink()
@@ -59,10 +59,10 @@ def _temporary_file(folder: Path) -> Path:
 
 
 def check_writable(path: Path) -> None:
-    """Fail now where writing would fail after the work is done. Nothing is left behind."""
+    """Raise now if the path cannot be written, so that no work is wasted. Nothing is left behind."""
     try:
         with suppress(FileNotFoundError):
-            path.stat()  # refuses a loop of links, a name that is too long, and a file in place of a folder
+            path.stat()  # This raises for a loop of links, a name that is too long, or a file in place of a folder.
         if path.is_dir():
             raise SettingsError(f"Cannot write {path}: it is a folder.")
         if path.is_file() or not path.exists():
@@ -77,11 +77,11 @@ def check_writable(path: Path) -> None:
 
 def check_distinct(outputs: Iterable[tuple[str, Path]], inputs: Iterable[tuple[str, Path]]) -> None:
     """Refuse an output that is an input or another output, under any name. Each path comes with its role."""
-    taken = {_identity(path): role for role, path in inputs}
+    roles = {_identity(path): role for role, path in inputs}
     for role, path in outputs:
-        if (identity := _identity(path)) and identity in taken:
-            raise SettingsError(f"{path} is {taken[identity]}, so {role} cannot be written there. Choose another name.")
-        taken[identity] = role
+        if (identity := _identity(path)) and identity in roles:
+            raise SettingsError(f"{path} is {roles[identity]}, so {role} cannot be written there. Choose another name.")
+        roles[identity] = role
 
 
 def _identity(path: Path) -> object:
@@ -95,7 +95,7 @@ def _identity(path: Path) -> object:
 
 
 def code_files(spec: str | None) -> list[Path]:
-    """The file that module:callable or path/file.py:callable names, if it is found from the working folder."""
+    """The source file of a `module:callable` or `path/file.py:callable` target, if it is in the working folder."""
     place = (spec or "").rpartition(":")[0]
     module = place.replace(".", "/")
     names = [place] if place.endswith(".py") else [f"{module}.py", f"{module}/__init__.py"]
@@ -103,7 +103,7 @@ def code_files(spec: str | None) -> list[Path]:
 
 
 def private_folder(path: Path) -> Path:
-    """Make a folder for users' text, which git will not pick up."""
+    """Make a folder that git ignores, since it will contain the user's text."""
     if not path.is_dir():
         path.mkdir(parents=True, exist_ok=True)
         (path / ".gitignore").write_text("*\n", encoding="utf-8")

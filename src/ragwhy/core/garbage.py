@@ -16,7 +16,7 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
-                # This moves them to the oldest generation without a walk.
+                # This moves the new objects to the oldest generation, so the next collection does not scan them.
                 gc.freeze()
                 gc.unfreeze()
             gc.enable()

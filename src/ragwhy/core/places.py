@@ -1,4 +1,4 @@
-"""A place in a document, such as its page, is part of an id: `terms.pdf#page=3&section=Fees`."""
+"""Handles ids that name a place in a document, such as its page: `terms.pdf#page=3&section=Fees`."""
 
 import re
 
@@ -7,10 +7,10 @@ PLACE = re.compile(rf"[#&]({KINDS})=([^&]*)")
 
 
 def comparable(labels: set[str], retrieved: set[str]) -> dict[str, str]:
-    """The shorter form of each id that names a kind of place which the other side never does."""
-    ours, theirs = ({kind for name in ids for kind, _ in PLACE.findall(name)} for ids in (labels, retrieved))
+    """Map ids to shorter ones, without the kinds of place that only the labels or only the retrieved ids use."""
+    label_kinds, run_kinds = ({kind for name in ids for kind, _ in PLACE.findall(name)} for ids in (labels, retrieved))
     shorter = {}
-    for name in filter(PLACE.search, labels | retrieved if ours != theirs else ()):
-        kept = "&".join(f"{kind}={value}" for kind, value in PLACE.findall(name) if kind in ours & theirs)
+    for name in filter(PLACE.search, labels | retrieved if label_kinds != run_kinds else ()):
+        kept = "&".join(f"{kind}={value}" for kind, value in PLACE.findall(name) if kind in label_kinds & run_kinds)
         shorter[name] = f"{name.partition('#')[0]}#{kept}".removesuffix("#")
     return shorter

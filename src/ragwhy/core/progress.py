@@ -1,6 +1,6 @@
 """Says what a slow command is doing. The command line shows this logger on standard error; the API is silent.
 
-The work only notes where it is. One thread, which `reporting` runs, decides when that is worth a line.
+The work only records its latest count. A thread that `reporting` starts logs that count every few seconds.
 """
 
 import logging
@@ -17,50 +17,51 @@ log = logging.getLogger("ragwhy")
 log.addHandler(logging.NullHandler())
 
 _INTERVAL = 2.0  # Seconds between reports.
-_BUSY = 0.2  # The share of one processor above which the job is computing, and not waiting for a pipeline or a model.
+_BUSY = 0.2  # Above this share of a processor, the command is computing and not waiting for a pipeline or a model.
 
-_reporter = Lock()  # Held by the outermost `reporting`.
-_news: deque["Progress | str"] = deque(maxlen=1)  # The latest count or held message, until it is reported.
+_reporting_lock = Lock()  # Only the outermost `reporting` gets it, so only one thread reports.
+_latest: deque["Progress | str"] = deque(maxlen=1)  # The count or deferred message that will be logged next.
 
 
 @contextmanager
 def reporting(quiet_if_short: bool = False) -> Iterator[None]:
-    """Say every few seconds where the job is. `quiet_if_short` holds its messages back until the first report."""
-    if not _reporter.acquire(blocking=False):
+    """Log progress every few seconds. With `quiet_if_short`, other messages wait for the first of those logs."""
+    if not _reporting_lock.acquire(blocking=False):
         yield
         return
-    _news.clear()
+    _latest.clear()
     done = Event()
     thread = Thread(target=_report, args=[done], daemon=True)
     try:
         if quiet_if_short:
-            log.addFilter(_hold)
+            log.addFilter(_defer)
         thread.start()
         yield
     finally:
         done.set()
-        log.removeFilter(_hold)
+        log.removeFilter(_defer)
         thread.join()
-        _reporter.release()
+        _reporting_lock.release()
 
 
-def _hold(record: logging.LogRecord) -> bool:
-    """Warnings pass at once, and so does whatever a child logger says."""
+def _defer(record: logging.LogRecord) -> bool:
+    """A log filter that keeps a message for the next report. Warnings and child loggers' messages are not kept."""
     if record.levelno < logging.WARNING:
-        _news.append(record.getMessage())
+        _latest.append(record.getMessage())
     return record.levelno >= logging.WARNING
 
 
 def _report(done: Event) -> None:
-    begun, spent = time.monotonic(), time.process_time()
+    started, cpu_time = time.monotonic(), time.process_time()
     while not done.wait(_INTERVAL):
-        log.removeFilter(_hold)
-        before, spent = spent, time.process_time()
-        latest = _news.pop() if _news else None
-        if latest and not (isinstance(latest, Progress) and latest.done == latest.total):  # An ended step is no news.
+        log.removeFilter(_defer)
+        cpu_before, cpu_time = cpu_time, time.process_time()
+        latest = _latest.pop() if _latest else None
+        is_finished = isinstance(latest, Progress) and latest.done == latest.total
+        if latest and not is_finished:
             log.info(str(latest))
-        elif spent - before > _BUSY * _INTERVAL:
-            log.info(f"Still working, after {time.monotonic() - begun:,.0f} s")
+        elif cpu_time - cpu_before > _BUSY * _INTERVAL:
+            log.info(f"Still working, after {time.monotonic() - started:,.0f} s")
 
 
 class Progress:
@@ -71,7 +72,7 @@ class Progress:
 
     def advance(self, count: int = 1) -> None:
         self.done += count
-        _news.append(self)
+        _latest.append(self)
 
     def __str__(self) -> str:
         return f"{self.doing}: {self.done:,}{f' of {self.total:,}' if self.total else ''}"

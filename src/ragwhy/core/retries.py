@@ -1,4 +1,4 @@
-"""When to call a pipeline or a model again."""
+"""Retries a failed call to a pipeline or a model, with backoff."""
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -11,8 +11,8 @@ import tenacity
 
 T = TypeVar("T")
 
-FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30.0  # seconds
-LONGEST_WAIT = 180.0  # seconds that a server may hold us off. Limits that pass by themselves count by the minute.
+FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30.0  # Seconds.
+LONGEST_WAIT = 180.0  # The longest Retry-After that is honoured, in seconds. Most rate limits reset each minute.
 
 
 async def with_retries(

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
-KEYLESS = "keyless"  # the evaluator of ragwhy's own scores, which are saved but recomputed for each comparison
-HUGE = 1e100  # a number this large counts as infinite, since the statistics would overflow
-MODEL_COLUMNS = ("model", "model_name")  # the headings under which a file names the model that answered
+KEYLESS = "keyless"  # The evaluator of ragwhy's own scores, which are saved but recomputed for each comparison.
+HUGE = 1e100  # A number this large counts as infinite, since the statistics would overflow.
+MODEL_COLUMNS = ("model", "model_name")  # The columns in which a file may name the model that answered.
 
 Number = Annotated[float, Meta(gt=-HUGE, lt=HUGE)]
 
@@ -18,8 +18,8 @@ class Call(Struct, omit_defaults=True):
     """One request of the app to a model, and its reply."""
 
     kind: CallKind
-    model: str = ""  # As it was asked for.
-    replied_model: str = ""  # As the reply names it.
+    model: str = ""  # The model that the request named.
+    replied_model: str = ""  # The model that the reply named.
     parameters: dict[str, Any] = {}  # Such as the temperature, the token limit and the tools.
     instructions: str = ""
     prompt: str = ""  # The other messages, each as "role: text"; or the text to embed; or what is to be ranked.
@@ -31,9 +31,10 @@ class Call(Struct, omit_defaults=True):
     error: str | None = None
 
 
-def finish_reason(given: str) -> str:
+def finish_reason(name: str) -> str:
+    """A provider's reason for ending a reply, in OpenAI's words."""
     stops, tools, limits = ("end_turn", "stop_sequence"), ("tool_use", "tool_call"), ("max_tokens", "max_output_tokens")
-    name = given.lower()
+    name = name.lower()
     return "stop" if name in stops else "tool_calls" if name in tools else "length" if name in limits else name
 
 
@@ -53,31 +54,31 @@ class Row(Struct, omit_defaults=True, forbid_unknown_fields=True):
     question: str
     id: str | None = None
     answer: str | None = None
-    contexts: list[str] | None = None  # best first
-    context_ids: list[str] | None = None  # may repeat, when ids name documents and not chunks
+    contexts: list[str] | None = None  # The retrieved passages, best first.
+    context_ids: list[str] | None = None  # These may repeat, if they name documents and not chunks.
     reference: str | None = None
-    relevant_ids: dict[str, Number] | None = None  # id -> grade above zero; empty when nothing is relevant
+    relevant_ids: dict[str, Number] | None = None  # Each id's grade, above zero. Empty if nothing is relevant.
     relevant_passages: list[str] | None = None
     answerable: bool | None = None
     tags: list[str] = []
     error: str | None = None
     abstained: bool | None = None
-    latency: Number | None = None  # seconds
-    scores: dict[str, Number | None] = {}  # given by another tool; None where it left a gap
-    reasons: dict[str, str] = {}  # that tool's explanation of a score
-    other_references: list[str] = []  # alternatives, each as right as `reference`
-    inputs: dict[str, Any] = {}  # what the pipeline gets besides the question, such as a tenant or a `history`
-    tokens: Annotated[int, Meta(ge=0)] | None = None  # in and out, over all calls to a model
-    cost: Number | None = None  # US dollars
-    calls: list[Call] = []  # in order, as the recorder or the spans saw them
-    extras: dict[str, Any] = {}  # the cells of the columns that no field took; not saved
-    random_ids: list[str] | None = None  # the passages' UUIDs, where `context_ids` has their sources; not saved
+    latency: Number | None = None  # Seconds.
+    scores: dict[str, Number | None] = {}  # Scores from another tool, with None where it gave none.
+    reasons: dict[str, str] = {}  # That tool's explanation of each score.
+    other_references: list[str] = []  # Alternatives, each as right as `reference`.
+    inputs: dict[str, Any] = {}  # What the pipeline gets besides the question, such as a tenant or a `history`.
+    tokens: Annotated[int, Meta(ge=0)] | None = None  # Input and output tokens, over all calls to a model.
+    cost: Number | None = None  # US dollars.
+    calls: list[Call] = []  # The calls to models, in order, from the recorder or from spans.
+    extras: dict[str, Any] = {}  # The values of the columns that no field took. They are not saved.
+    random_ids: list[str] | None = None  # The passages' UUIDs, if `context_ids` has their sources. They are not saved.
 
 
 def with_labelled_ids(rows: list[Row]) -> list[Row]:
     """The rows with their passages' UUIDs as ids, if those are what the labels name."""
-    random = {name for row in rows if row.random_ids for name in {*row.random_ids} - {*(row.context_ids or ())}}
-    if not random or all(random.isdisjoint(row.relevant_ids or ()) for row in rows):
+    uuids = {name for row in rows if row.random_ids for name in {*row.random_ids} - {*(row.context_ids or ())}}
+    if not uuids or all(uuids.isdisjoint(row.relevant_ids or ()) for row in rows):
         return rows
     return [structs.replace(row, context_ids=row.random_ids or row.context_ids, random_ids=None) for row in rows]
 
@@ -85,9 +86,9 @@ def with_labelled_ids(rows: list[Row]) -> list[Row]:
 class Surroundings(Struct, omit_defaults=True):
     """What a run depended on besides the files in git."""
 
-    variables: dict[str, str] = {}  # The values in the dotenv files that are no secret.
+    variables: dict[str, str] = {}  # The variables of the dotenv files, apart from secrets.
     packages: dict[str, str] = {}  # Each installed package's version.
-    models: list[str] = []  # Those that the replies named.
+    models: list[str] = []  # The models that the replies named.
 
     def differences(self, later: "Surroundings") -> dict[str, str]:
         """Each name that differs, with its two values. What only one of the runs recorded is not compared."""
@@ -102,15 +103,15 @@ class Surroundings(Struct, omit_defaults=True):
 
 class Run(Struct, omit_defaults=True):
     rows: list[Row]
-    source: str = ""  # the path that it was read from
+    source: str = ""  # The path that it was read from.
     sha256: str = ""
     label: str | None = None
     commit: str | None = None
     settings: dict[str, Any] = {}
-    evaluators: dict[str, str] = {}  # score name -> who made it, where the file says
+    evaluators: dict[str, str] = {}  # The evaluator of each score, where the file names it.
     surroundings: Surroundings | None = None
-    means: dict[str, float] = {}  # for readers; the gate uses them only where a run has no rows
-    sampled_from: int = 0  # how many questions there were before `--sample` chose these
+    means: dict[str, float] = {}  # The gate uses these only if the run has no rows.
+    sampled_from: int = 0  # The number of questions before `--sample` chose these.
     # How the file was read. None of this is saved.
     columns: dict[str, str] = {}  # Each field's column or path in the file.
     columns_guessed: bool = False  # Some column was read under a name that is not the usual one.

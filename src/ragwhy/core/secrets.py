@@ -1,4 +1,4 @@
-"""Masks credentials in whatever leaves the process. docs/secrets.md lists the exits, and what is masked.
+"""Masks credentials in whatever leaves the process. docs/secrets.md says what is masked, and where.
 
 A secret is known by its value (from the environment, a dotenv file or `remember`), or else `credentials` finds it.
 """
@@ -40,56 +40,63 @@ T = TypeVar("T")
 MASK = "***"
 # A very short value is also an ordinary word, which answers and documents must keep.
 _SHORTEST_IN_ERRORS, _SHORTEST_ELSEWHERE = 4, 6
-_ORDINARY = re.compile(r"[A-Za-z]{0,7}|[\W\d]{0,5}")  # masking "user" or "0.25" would only garble a message
-_ONE_WORD = re.compile(r"[a-z]{1,10}")  # such as the "postgres" of POSTGRES_PASSWORD=postgres
-_NAMES_DATA = re.compile(r"(?i)(?:id|model|index|collection|namespace|tenant|version|sha|commit|deployment|key)$")
-_OUR_NAME = re.compile(r"[a-z_]+(?:@\d+)?")
-_MOST_CLEAN = 2_000_000  # texts that are noted as holding no secret
+_SHORT_WORD_OR_NUMBER = re.compile(r"[A-Za-z]{0,7}|[\W\d]{0,5}")  # Masking "user" would only garble a message.
+_ONE_WORD = re.compile(r"[a-z]{1,10}")  # A default password such as "postgres" also occurs in documents.
+_NAME_OF_PUBLIC_VALUE = re.compile(
+    r"(?i)(?:id|model|index|collection|namespace|tenant|version|sha|commit|deployment|key)$"
+)
+_FIELD_OR_METRIC = re.compile(r"[a-z_]+(?:@\d+)?")
+_CACHE_SIZE = 2_000_000  # This many texts are remembered as having no secret.
 
-_secrets: set[str] = set()
-_literals: set[str] = set()  # masked in errors only
+_masked_everywhere: set[str] = set()
+_masked_in_errors: set[str] = set()
 
 
 def remember(secret: str) -> str:
     """Mask this value from now on, wherever it shows."""
-    _secrets.add(secret)
+    _masked_everywhere.add(secret)
     return secret
 
 
 def remember_literal(name: str, value: str) -> None:
     """Note a fixed part of a request, such as a header or a body field, which may be a credential under any name.
 
-    Errors never show it. Other text loses it only if it looks like one, since ids and answers may hold the rest.
+    It is masked in errors. Elsewhere it is masked only if it looks like a credential, since answers may contain it.
     """
     _remember_parts(value)
-    if is_secret(name, value) or (is_opaque(value) and not _NAMES_DATA.search(name)):
+    if is_secret(name, value) or (is_opaque(value) and not _NAME_OF_PUBLIC_VALUE.search(name)):
         remember(value)
-    elif not _ORDINARY.fullmatch(value):
-        _literals.add(value)
+    elif not _SHORT_WORD_OR_NUMBER.fullmatch(value):
+        _masked_in_errors.add(value)
 
 
 def remember_variable(name: str, value: str) -> None:
-    """Note a variable of a dotenv file. Most are settings, which an error must still be able to name."""
+    """Note a dotenv variable if it looks like a secret. Most are plain settings, which an error may need to show."""
     _remember_named(name, value)
-    if re.fullmatch(r"[\w+/=-]{16,}", value) and value[0] != "/" and is_opaque(value) and not _NAMES_DATA.search(name):
+    if (
+        re.fullmatch(r"[\w+/=-]{16,}", value)
+        and value[0] != "/"
+        and is_opaque(value)
+        and not _NAME_OF_PUBLIC_VALUE.search(name)
+    ):
         remember(value)
 
 
 def forget() -> None:
     """Forget every value that was noted. The environment and the dotenv files are then read again."""
-    _secrets.clear()
-    _literals.clear()
+    _masked_everywhere.clear()
+    _masked_in_errors.clear()
     _read_environment.cache_clear()
     _read_dotenv_files.cache_clear()
 
 
 def public(value: T) -> T:
-    """Any text, container or Struct as it may be shown, stored or sent. What holds no secret is not copied."""
+    """Any text, container or Struct with its secrets masked. A value without any is returned as the same object."""
     return cast(T, _masker(in_error=False).value(value, _Role.DATA))
 
 
 def redact(text: str) -> str:
-    """An error's text as it may be shown. Services echo their requests, so literals and short secrets go too."""
+    """Mask an error's text. Services echo requests in errors, so short secrets and request literals are masked too."""
     return _masker(in_error=True).text(text)
 
 
@@ -97,17 +104,17 @@ def _remember_named(name: str, value: str) -> None:
     if len(value) >= SHORTEST:
         _remember_parts(value)
         if is_secret(name, value):
-            (_literals if _ONE_WORD.fullmatch(value) else _secrets).add(value)
+            (_masked_in_errors if _ONE_WORD.fullmatch(value) else _masked_everywhere).add(value)
 
 
 def _remember_parts(value: str) -> None:
-    """The password of a connection string, or the token of a header, may show without the rest."""
+    """Note the credentials within a value, such as a URL's password, since they may appear without the rest."""
     for start, end in find(value):
         part = value[start:end]
         if value.endswith("://", 0, start):
             part = unquote(part.partition(":")[2] or part)
         if len(part) >= SHORTEST:
-            (_literals if _ONE_WORD.fullmatch(part) else _secrets).add(part)
+            (_masked_in_errors if _ONE_WORD.fullmatch(part) else _masked_everywhere).add(part)
 
 
 @lru_cache(maxsize=1)
@@ -126,14 +133,14 @@ def _read_dotenv_files(folder: str, _second: int) -> None:
 def _masker(in_error: bool) -> "_Masker":
     _read_environment(tuple(os.environ.items()))
     with suppress(OSError):  # The working folder may have been deleted.
-        _read_dotenv_files(str(Path.cwd()), int(time.monotonic()))  # at most once a second
+        _read_dotenv_files(str(Path.cwd()), int(time.monotonic()))  # The cache makes this at most once a second.
     if in_error:
-        return _masker_for(frozenset(_secrets | _literals), _SHORTEST_IN_ERRORS)
-    return _masker_for(frozenset(_secrets), _SHORTEST_ELSEWHERE)
+        return _masker_for(frozenset(_masked_everywhere | _masked_in_errors), _SHORTEST_IN_ERRORS)
+    return _masker_for(frozenset(_masked_everywhere), _SHORTEST_ELSEWHERE)
 
 
 def _spellings(secret: str) -> set[str]:
-    """As a server may write it back: in an address, JSON, a repr or a web page, or one line at a time."""
+    """The forms in which a server may echo a secret: escaped for a URL, JSON, a repr or HTML, or line by line."""
     escaped = {json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1], repr(secret)[1:-1]}
     nested = {spelling for text in escaped for spelling in (json.dumps(text)[1:-1], text.replace("/", "\\/"))}
     encoded = {quote(secret, safe="", errors="replace"), quote_plus(secret, errors="replace"), html.escape(secret)}
@@ -162,21 +169,21 @@ class _Masker:
         spelled = {text for secret in secrets if len(secret) >= shortest for text in _spellings(secret)}
         # The longest go first, since one may hold another.
         self._known = sorted((text for text in spelled if len(text) >= shortest), key=len, reverse=True)
-        self._clean: set[int] = set()  # Passages repeat, and a run passes several exits. Hashes keep no text alive.
+        self._clean: set[int] = set()  # Hashes of texts with no secret, since the same passages are masked often.
 
     def text(self, text: str) -> str:
-        if (number := hash(text)) in self._clean:
+        if (text_hash := hash(text)) in self._clean:
             return text
         masked = text
         for secret in self._known:
             masked = masked.replace(secret, MASK)
         if spans := sorted(find(masked)):
-            masked = _without(masked, spans)
+            masked = _with_spans_masked(masked, spans)
         if masked != text:
             return masked
-        if len(self._clean) >= _MOST_CLEAN:
+        if len(self._clean) >= _CACHE_SIZE:
             self._clean.clear()
-        self._clean.add(number)
+        self._clean.add(text_hash)
         return text
 
     def value(self, value: Any, role: _Role) -> Any:
@@ -197,7 +204,7 @@ class _Masker:
         return items if isinstance(value, list) else getattr(value, "_make", tuple)(items)
 
     def _mapping(self, value: dict[Any, Any], role: _Role) -> dict[Any, Any]:
-        keys = [key if not isinstance(key, str) or _OUR_NAME.fullmatch(key) else self.text(key) for key in value]
+        keys = [key if not isinstance(key, str) or _FIELD_OR_METRIC.fullmatch(key) else self.text(key) for key in value]
         items = [
             MASK if role is _Role.DATA and is_secret(str(key), item) else self.value(item, role)
             for key, item in value.items()
@@ -222,7 +229,7 @@ def _is_named_secret(name: Any, value: Any) -> bool:
     return isinstance(name, str) and isinstance(value, str) and " " not in name + value and is_secret(name, value)
 
 
-def _without(text: str, spans: list[tuple[int, int]]) -> str:
+def _with_spans_masked(text: str, spans: list[tuple[int, int]]) -> str:
     kept: list[str] = []
     position = 0
     for start, end in spans:

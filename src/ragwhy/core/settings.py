@@ -25,7 +25,7 @@ AgentName = Literal[
 Table = dict[str, str]
 Limits = dict[str, Amount]
 PREFIX = "RAGWHY_"
-ALL = "all"  # stands for every metric, wherever a metric or a stage can be named
+ALL = "all"  # This stands for every metric, wherever a metric or a stage can be named.
 
 
 class Flag(NamedTuple):
@@ -198,22 +198,22 @@ class BaseOptions(TypedDict, total=False):
 
 
 class Options(BaseOptions, total=False):
-    model: str | None  # kept apart because `investigate` has its own parameter of this name
+    model: str | None  # This is separate because `investigate` has its own parameter of this name.
 
 
 _PATHS = ("golden", "home")
-_NAME_THE_APP = ("run", "target", "sut_url")  # A later layer that gives one of these replaces all three.
+_APP_SETTINGS = ("run", "target", "sut_url")  # Each names the app, so a later source of one replaces all three.
 _BY_METRIC = ("threshold", "floor")
 _DEFAULTS = msgspec.structs.asdict(Settings())
 
 
-def resolve(given: Mapping[str, Any]) -> Settings:
-    """Merge the config file, the environment and the given values that are not None; the later one wins."""
-    flags = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in given.items() if v is not None}
+def resolve(options: Mapping[str, Any]) -> Settings:
+    """Merge the config file, the environment and the options that are not None. The later source wins."""
+    flags = {key: os.fspath(v) if isinstance(v, os.PathLike) else v for key, v in options.items() if v is not None}
     merged: dict[str, Any] = {}
     for origin, layer in (_config_file(), ("the RAGWHY_* variables", _environment()), ("the options", flags)):
-        if any(key.replace("-", "_") in _NAME_THE_APP for key in layer):
-            merged = {name: value for name, value in merged.items() if name not in _NAME_THE_APP}
+        if any(key.replace("-", "_") in _APP_SETTINGS for key in layer):
+            merged = {name: value for name, value in merged.items() if name not in _APP_SETTINGS}
         for key, value in layer.items():
             name = key.replace("-", "_")
             value = _parse(name, value, origin)
@@ -234,7 +234,7 @@ def _parse(name: str, value: Any, origin: str) -> Any:
     if isinstance(value, list) and isinstance(default, dict):
         if not all("=" in str(item) for item in value):
             raise SettingsError(f"'{name}' in {origin} takes NAME=VALUE.")
-        # A score's name may hold an equals sign, and so may any other value.
+        # In a limit the metric's name may contain an equals sign. In other tables it is the value that may.
         split = str.rpartition if name in _BY_METRIC else str.partition
         value = {
             key: _json_or_text(text) if name == "set" else text for key, _, text in (split(str(v), "=") for v in value)

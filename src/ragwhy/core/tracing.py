@@ -16,10 +16,10 @@ StepKind = Literal["command", "gate", "node", "probe", "agent", "model", "tool"]
 class Step(Struct, omit_defaults=True):
     name: str
     kind: StepKind
-    started: float  # Unix time
+    started: float  # Unix time.
     seconds: float = 0.0
-    attributes: dict[str, Any] = {}  # figures and names, never users' text
-    content: dict[str, Any] = {}  # may hold questions, passages and prompts
+    attributes: dict[str, Any] = {}  # Figures and names, but never the user's text.
+    content: dict[str, Any] = {}  # This may contain questions, passages and prompts.
     error: str | None = None
     steps: list["Step"] = []
 

@@ -1,4 +1,4 @@
-"""Two runs, scored and laid side by side, one value for each question and metric."""
+"""Scores the baselines and the head, and pairs the scores: one value for each question and metric."""
 
 import re
 import shlex
@@ -18,15 +18,15 @@ from ragwhy.core.progress import tracked
 from ragwhy.core.run import Row, Run
 from ragwhy.core.settings import Settings
 from ragwhy.formats.columns import unread_notice
-from ragwhy.gate import pairing, scales
+from ragwhy.gate import pairing
 from ragwhy.gate.labels import edited_labels, under_baseline_labels
 from ragwhy.gate.limits import configure
 from ragwhy.gate.masking import masked_alike, masked_rows, with_real_questions
 from ragwhy.gate.reindex import with_baseline_ids
-from ragwhy.gate.seams import parted
+from ragwhy.gate.scales import fit_scales
+from ragwhy.gate.seams import split_joined
 from ragwhy.gate.statistics import Array
 from ragwhy.metrics import Metric, Scored, score
-from ragwhy.metrics.health import SPENDING, pin_answerable
 from ragwhy.metrics.lexical import ANSWERS_ON_TOPIC
 
 _OUR_EVALUATOR = re.compile(r"(judge|ragas) \S+ with (\S+)(?: and (\S+))?")
@@ -38,10 +38,10 @@ class Side(Struct):
     run: Run
     scored: Scored
     question_of: NDArray[np.intp]
-    unparted: Sequence[Row] = ()  # the rows as recorded, where joined passages were parted for scoring
+    unsplit: Sequence[Row] = ()  # The rows as recorded, if their joined passages were split for scoring.
 
     def mean(self, values: Array) -> Array:
-        """Average the repeats of each question, leaving gaps out."""
+        """Average the repeats of each question, ignoring missing scores."""
         known = ~np.isnan(values)
         counts = np.bincount(self.question_of, known)
         return np.bincount(self.question_of, np.where(known, values, 0)) / np.where(counts, counts, np.nan)
@@ -49,21 +49,25 @@ class Side(Struct):
     def values(self, name: str) -> Array:
         return self.mean(self.scored.values.get(name, np.full(len(self.question_of), np.nan)))
 
+    def expects_scores(self) -> NDArray[np.bool_]:
+        """The questions that should have scores, since not all of their rows are excused from scoring."""
+        return self.mean(self.scored.analysis.excused.astype(float)) < 1
+
 
 class Comparison(Struct):
     baselines: list[Side]
     head: Side
-    questions: list[Row]  # the baseline's first row for each
+    questions: list[Row]  # One row of the first baseline for each question.
     metrics: dict[str, Metric]
-    before: dict[str, Array]  # averaged over the baselines
+    before: dict[str, Array]  # Each metric's score for each question, averaged over the baselines.
     after: dict[str, Array]
     cutoffs: list[int]
     new_questions: list[str]
     skipped_questions: list[str]
     reindexed: bool
-    edited: dict[int, list[str]]  # head row -> the labels to which the head's file gives another value
-    off_scale: dict[str, list[float]]  # values that were taken for gaps
-    own_labels: "Comparison | None" = None  # the same, with the head scored by its own labels, where they differ
+    edited: dict[int, list[str]]  # For each head row that changes the baseline's labels, the names of those labels.
+    off_scale: dict[str, list[float]]  # Impossible values of each metric, which are treated as missing.
+    own_labels: "Comparison | None" = None  # This comparison with the head scored by its own labels, if it edits any.
 
     def gain(self, name: str) -> Array:
         """Each question's change, positive where it got better; NaN where either run has no score."""
@@ -73,28 +77,28 @@ class Comparison(Struct):
         return [metric for name, metric in self.metrics.items() if not np.isnan(self.gain(name)).all()]
 
     def masked(self) -> "Comparison":
-        """The same scores over rows without credentials, so that no excerpt of a row can hold a piece of one."""
+        """A copy whose rows have their credentials masked, so that no excerpt can contain part of one."""
         sides = [*self.baselines, self.head, *([self.own_labels.head] if self.own_labels else [])]
         rows = [masked_rows(side.scored.rows) for side in sides]
-        if all(shown is side.scored.rows for shown, side in zip(rows, sides, strict=True)):
+        if all(masked is side.scored.rows for masked, side in zip(rows, sides, strict=True)):
             return self
         sides = [
             structs.replace(
                 side,
                 scored=structs.replace(side.scored, rows=new.rows, analysis=new.analysis),
-                unparted=masked_rows(side.unparted),
+                unsplit=masked_rows(side.unsplit),
             )
             for side, new in zip(sides, score(rows, self.cutoffs), strict=True)
         ]
         *baselines, head = sides[: len(self.baselines) + 1]
-        shown = structs.replace(self, baselines=baselines, head=head, questions=list(masked_rows(self.questions)))
+        masked = structs.replace(self, baselines=baselines, head=head, questions=list(masked_rows(self.questions)))
         if self.own_labels:
-            shown.own_labels = structs.replace(shown, head=sides[-1], after=self.own_labels.after, own_labels=None)
-        return shown
+            masked.own_labels = structs.replace(masked, head=sides[-1], after=self.own_labels.after, own_labels=None)
+        return masked
 
     def notices(self) -> list[str]:
         notes = ["Every passage has a new id, so passages were matched by their text."] if self.reindexed else []
-        if self.head.unparted:
+        if self.head.unsplit:
             notes.append("Passages were joined into one text, and were parted where they recur beside others.")
         if self.new_questions:
             notes.append(f"New in the head, and left out of the comparison:{pairing.listing(self.new_questions, 5)}")
@@ -108,8 +112,8 @@ class Comparison(Struct):
                 "the head must pass under both. If the edit is deliberate, pass the new labels as --golden FILE, or "
                 "make a new baseline."
             )
-        if around := list(self.surroundings().values()):
-            notes.append(f"The runs' surroundings differ:{pairing.listing(around)}")
+        if differences := list(self.surroundings().values()):
+            notes.append(f"The runs' surroundings differ:{pairing.listing(differences)}")
         if changed := self._changed_inputs():
             notes.append(f"The runs gave the same questions other inputs ({', '.join(changed)}).")
         for name, values in self.off_scale.items():
@@ -117,8 +121,8 @@ class Comparison(Struct):
                 f"{name} goes up to {self.metrics[name].scale:g}, so {len(values)} of its values, such as "
                 f"{values[0]:g}, were taken for gaps."
             )
-        named = (s.run.evaluators.get("answered by", "") for s in (*self.baselines, self.head))
-        if len(judges := {model for listed in named for model in listed.split(", ") if model}) > 1:
+        listed_judges = (s.run.evaluators.get("answered by", "") for s in (*self.baselines, self.head))
+        if len(judges := {model for listed in listed_judges for model in listed.split(", ") if model}) > 1:
             models = ", ".join(sorted(judges))
             notes.append(f"The judge's name stood for different models ({models}), so scores may differ.")
         return notes + self.reading_notices()
@@ -134,7 +138,7 @@ class Comparison(Struct):
         return sorted({name for old, new in pairs for name in old | new if old.get(name) != new.get(name)} - {HISTORY})
 
     def reading_notices(self) -> list[str]:
-        """What the files hold and the gate could not use."""
+        """Notices about the data in the runs' files that the gate could not use."""
         unread = dict.fromkeys(name for side in (*self.baselines, self.head) for name in side.run.unread)
         imported = (name for name, metric in self.metrics.items() if metric.imported)
         empty = [name for name in imported if np.isnan([self.before[name], self.after[name]]).all()]
@@ -151,109 +155,84 @@ class Comparison(Struct):
 
 @collector_paused()
 def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparison:
-    *baselines, head = masked_alike([*baselines, head])
-    given, head = head, with_baseline_ids(baselines[0], head)
+    *baselines, recorded_head = masked_alike([*baselines, head])
+    head = with_baseline_ids(baselines[0], recorded_head)
     runs = [*baselines, head]
     if rowless := [run.source for run in runs if not run.rows]:
         raise CannotCompare(f"{rowless[0]} has no rows, so single questions cannot be compared.")
     _check_evaluators(runs)
     keys = pairing.keys([run.rows for run in runs])
-    reindexed, runs = head is not given, list(with_real_questions(runs, keys))
-    *baselines, head = runs
-    named = [dict(zip(found, run.rows, strict=True)) for found, run in zip(keys, runs, strict=True)]
-    names = _names(named[0])
+    runs = with_real_questions(runs, keys)
+    questions, head_rows = (dict(zip(keys[i], runs[i].rows, strict=True)) for i in (0, -1))
+    ids = _ids_from_inputs(questions)
     shared = set(keys[0]).intersection(*keys[1:])
-    skipped = [names.get(key, row.question) for key, row in named[0].items() if key not in shared]
-    new = [row.question for key, row in named[-1].items() if key not in named[0]]
+    skipped = [ids.get(key, row.question) for key, row in questions.items() if key not in shared]
+    new = [row.question for key, row in head_rows.items() if key not in questions]
     if not shared:
-        raise CannotCompare(f"{baselines[0].source} and {head.source} have no question in common.")
+        raise CannotCompare(f"{runs[0].source} and {head.source} have no question in common.")
     if skipped and not settings.shared_only:
-        short = next(run for run, found in zip(runs[::-1], named[::-1], strict=True) if named[0].keys() - found)
+        incomplete = [run for run, run_keys in zip(runs, keys, strict=True) if questions.keys() - run_keys]
         raise CannotCompare(
-            f"{short.source} lacks {len(skipped)} of the baseline's {len(named[0])} questions:"
+            f"{incomplete[-1].source} lacks {len(skipped)} of the baseline's {len(questions)} questions:"
             f"{pairing.listing(skipped)}\nRun them too, or pass --shared-only to compare the rest."
         )
     if new and settings.strict:
         raise CannotCompare(f"--strict refuses questions that only the head has:{pairing.listing(new)}")
 
-    # Sorted, so that the order of the rows cannot change a resampled figure.
+    # The questions are sorted, so that the order of the rows cannot change a resampled figure.
     position = {key: i for i, key in enumerate(sorted(shared))}
-    orders = [sorted((position[key], i) for i, key in enumerate(found) if key in position) for found in keys]
-    labelled = list(map(pin_answerable, baselines[0].rows))
-    relabelled = [
-        under_baseline_labels(labelled, keys[0], run.rows, found) for run, found in zip(runs, keys, strict=True)
-    ]
-    if names:
-        relabelled[0] = [
-            structs.replace(row, id=names.get(key, row.id)) for key, row in zip(keys[0], relabelled[0], strict=True)
-        ]
-        named[0] |= {key: structs.replace(named[0][key], id=name) for key, name in names.items()}
-    rows = [[found[i] for _, i in order] for found, order in zip(relabelled, orders, strict=True)]
-    own = [head.rows[i] for _, i in orders[-1]]
-    edited = {i: names for i, names in enumerate(map(edited_labels, rows[-1], own)) if names}
-    if edited:
-        runs, orders = [*runs, head], [*orders, orders[-1]]
-        rows.append([own[i] if i in edited else row for i, row in enumerate(rows[-1])])
-    apart = parted(rows)
+    orders = [sorted((position[key], i) for i, key in enumerate(run_keys) if key in position) for run_keys in keys]
+    rows = under_baseline_labels(runs, keys)
+    if ids:
+        rows[0] = [structs.replace(row, id=ids.get(key, row.id)) for key, row in zip(keys[0], rows[0], strict=True)]
+        questions |= {key: structs.replace(questions[key], id=name) for key, name in ids.items()}
+    rows = [[run_rows[i] for _, i in order] for run_rows, order in zip(rows, orders, strict=True)]
+    self_labelled = [runs[-1].rows[i] for _, i in orders[-1]]
+    edited = {i: labels for i, labels in enumerate(map(edited_labels, rows[-1], self_labelled)) if labels}
+    if edited:  # The head is then scored a second time, by its own labels.
+        runs, orders = [*runs, runs[-1]], [*orders, orders[-1]]
+        rows.append([self_labelled[i] if i in edited else row for i, row in enumerate(rows[-1])])
+    split = split_joined(rows)
     sides = [
-        Side(run, scored, np.array([question for question, _ in order], dtype=np.intp), () if apart is rows else whole)
-        for run, scored, order, whole in zip(runs, score(apart, settings.k), orders, rows, strict=True)
+        Side(run, scored, np.array([question for question, _ in order], dtype=np.intp), () if split is rows else whole)
+        for run, scored, order, whole in zip(runs, score(split, settings.k), orders, rows, strict=True)
     ]
     metrics = configure({name: metric for side in sides for name, metric in side.scored.metrics.items()}, settings)
-    wild = _fit_scales(metrics, sides)
-    *earlier, last = sides[: len(baselines) + 1]
+    off_scale = fit_scales(metrics, [side.scored.values for side in sides])
+    *baseline_sides, head_side = sides[: len(baselines) + 1]
     comparison = Comparison(
-        baselines=earlier,
-        head=last,
-        questions=[named[0][key] for key in position],
+        baselines=baseline_sides,
+        head=head_side,
+        questions=[questions[key] for key in position],
         metrics=metrics,
-        before={name: _average([side.values(name) for side in earlier]) for name in metrics},
-        after={name: last.values(name) for name in metrics},
+        before={name: _average([side.values(name) for side in baseline_sides]) for name in metrics},
+        after={name: head_side.values(name) for name in metrics},
         cutoffs=settings.k,
         new_questions=new,
         skipped_questions=skipped,
-        reindexed=reindexed,
+        reindexed=head is not recorded_head,
         edited=edited,
-        off_scale=wild,
+        off_scale=off_scale,
     )
-    _excuse_terser_answers(comparison)
+    _count_agreeing_answers_on_topic(comparison)
     if edited:
         after = comparison.after | {n: sides[-1].values(n) for n in metrics if n != ANSWERS_ON_TOPIC.name}
         comparison.own_labels = structs.replace(comparison, head=sides[-1], after=after)
     return comparison
 
 
-def _names(questions: dict[str, Row]) -> dict[str, str]:
-    """Results name a row by its id, or else its question. Rows that only their inputs tell apart get an id here."""
-    times, seen, names = Counter(row.question for row in questions.values()), Counter[str](), {}
+def _ids_from_inputs(questions: dict[str, Row]) -> dict[str, str]:
+    """Make an id for each row that has none and differs from another only in its inputs, so results can name it."""
+    counts, seen, ids = Counter(row.question for row in questions.values()), Counter[str](), {}
     for key, row in tracked("Naming the rows", sorted(item for item in questions.items() if item[1].inputs)):
-        if row.id is None and times[row.question] > 1:
+        if row.id is None and counts[row.question] > 1:
             seen[name := f"{row.question} [{caption(row.inputs)}]"] += 1
-            names[key] = name if seen[name] == 1 else f"{name} {seen[name]}"
-    return names
+            ids[key] = name if seen[name] == 1 else f"{name} {seen[name]}"
+    return ids
 
 
-def _fit_scales(metrics: dict[str, Metric], sides: list[Side]) -> dict[str, list[float]]:
-    """Give each imported score its scale, and turn the values that are off it into gaps. Return those."""
-    wild: dict[str, list[float]] = {}
-    for name, metric in metrics.items():
-        columns = [side.scored.values[name] for side in sides if name in side.scored.values]
-        if name in SPENDING and (columns[0] > 0).any():  # so that tolerances are shares
-            scale = float(np.nanmean(columns[0]))
-            metrics[name] = structs.replace(metric, scale=scale, step=metric.step * scale)
-        if not metric.imported:
-            continue
-        scale = scales.common_scale(name, columns) if metric.gated else max(map(scales.scale_of, columns))
-        metric = metrics[name] = structs.replace(metric, scale=scale, step=metric.step * scale)
-        for column in columns if metric.gated else ():
-            if (off := scales.off_scale(metric, column)).any():
-                wild.setdefault(name, []).extend(column[off].tolist())
-                column[off] = np.nan
-    return wild
-
-
-def _excuse_terser_answers(comparison: Comparison) -> None:
-    """An answer that is part of the other run's answer is on the same subject, even if it repeats no question."""
+def _count_agreeing_answers_on_topic(comparison: Comparison) -> None:
+    """An answer that mostly repeats the other run's is on topic, even if it has none of the question's words."""
     before, after = (values[ANSWERS_ON_TOPIC.name] for values in (comparison.before, comparison.after))
     unsure = np.flatnonzero((np.nan_to_num(before - after) != 0) | (before + after == 0))
     sides = [
@@ -261,8 +240,8 @@ def _excuse_terser_answers(comparison: Comparison) -> None:
         for side in (comparison.baselines[0], comparison.head)
     ]
     for (run, rows), (other, other_rows) in (sides, sides[::-1]):
-        said = Bag.of(*run.index.text_terms(run.fields.answer[rows]), np.arange(len(rows)), run.weights)
-        repeated = said.share(Haystack(run.index, Lists.of(other.fields.answer[other_rows])).find(said).found) > 0.5
+        terms = Bag.of(*run.index.text_terms(run.fields.answer[rows]), np.arange(len(rows)), run.weights)
+        repeated = terms.share(Haystack(run.index, Lists.of(other.fields.answer[other_rows])).find(terms).found) > 0.5
         agreeing = unsure[repeated & ~run.silent[rows] & ~other.silent[other_rows]]
         before[agreeing] = after[agreeing] = 1.0
 
@@ -273,21 +252,22 @@ def _average(columns: list[Array]) -> Array:
 
 
 def _check_evaluators(runs: Sequence[Run]) -> None:
-    makers: dict[str, tuple[str, Run]] = {}
+    first_seen: dict[str, tuple[str, Run]] = {}
     for run in runs:
         for name in sorted({name for row in run.rows for name, value in row.scores.items() if value is not None}):
-            maker = run.evaluators.get(name, "an unnamed evaluator")
-            first, other = makers.setdefault(name, (maker, run))
-            if maker != first:
+            evaluator = run.evaluators.get(name, "an unnamed evaluator")
+            first, other = first_seen.setdefault(name, (evaluator, run))
+            if evaluator != first:
                 raise CannotCompare(
-                    f"'{name}' was scored by {first} in {other.source} and by {maker} in {run.source}. "
-                    f"They cannot be compared. Score both with one evaluator:\n  {_rescoring(runs, maker, first)}"
+                    f"'{name}' was scored by {first} in {other.source} and by {evaluator} in {run.source}. "
+                    "They cannot be compared. Score both with one evaluator:\n  "
+                    + _rescoring_command(runs, evaluator, first)
                 )
 
 
-def _rescoring(runs: Sequence[Run], *makers: str) -> str:
-    ours = next(filter(None, map(_OUR_EVALUATOR.fullmatch, makers)), None)
-    evaluator, model, embedder = ours.groups() if ours else ("judge", "MODEL", None)
+def _rescoring_command(runs: Sequence[Run], *evaluators: str) -> str:
+    built_in = next(filter(None, map(_OUR_EVALUATOR.fullmatch, evaluators)), None)
+    evaluator, model, embedder = built_in.groups() if built_in else ("judge", "MODEL", None)
     command = ["ragwhy", "regress", *(part for run in runs[:-1] for part in ("--baseline", run.source))]
     command += ["--head", runs[-1].source, "--evaluator", evaluator, "--judge-model", model]
     return shlex.join(command + (["--embedding-model", embedder] if embedder else []))

@@ -13,20 +13,22 @@ from ragwhy.metrics.lexical import ANSWERS_ON_TOPIC, CITATION_ERRORS, CONTRADICT
 
 
 def count_measured(comparison: Comparison) -> int:
-    """The questions that have a gated score in both runs, beyond the fact that something came back."""
+    """Count the questions that have, in both runs, a gated score that says more than that the app replied."""
     gated = [metric for metric in comparison.measured() if metric.gated and metric not in (ERRORS, RETRIEVED)]
-    telling = [metric for metric in gated if metric not in (WELL_FORMED, REFUSALS, CONTRADICTIONS, CITATION_ERRORS)]
-    # Where the user gates the form alone, the form is what there is to measure.
-    ignored = any(
+    of_content = [metric for metric in gated if metric not in (WELL_FORMED, REFUSALS, CONTRADICTIONS, CITATION_ERRORS)]
+    # If the user ignores the metrics of content, those of the answers' form must be enough.
+    form_only = any(
         not m.gated and m.name in (FAITHFULNESS.name, ANSWERS_ON_TOPIC.name) for m in comparison.metrics.values()
     )
-    known = np.zeros(len(comparison.questions), bool)
-    for metric in gated if ignored else telling:
+    measured = np.zeros(len(comparison.questions), bool)
+    for metric in gated if form_only else of_content:
         scored = ~np.isnan(comparison.gain(metric.name))
-        # Two different answers, neither of which shows its subject, tell nothing.
-        blind = metric == ANSWERS_ON_TOPIC and comparison.before[metric.name] + comparison.after[metric.name] == 0
-        known |= scored & ~np.asarray(blind)
-    return int(known.sum())
+        # Where neither answer can be seen to be on topic, a score of 0 in both runs says nothing.
+        uninformative = (
+            metric == ANSWERS_ON_TOPIC and comparison.before[metric.name] + comparison.after[metric.name] == 0
+        )
+        measured |= scored & ~np.asarray(uninformative)
+    return int(measured.sum())
 
 
 def check_coverage(comparison: Comparison, measured: int, settings: Settings) -> None:
@@ -53,7 +55,7 @@ def check_coverage(comparison: Comparison, measured: int, settings: Settings) ->
 
 
 def check_ids_match(comparison: Comparison) -> None:
-    """Labels that no retrieved id matches would score zero against zero."""
+    """Refuse to compare if no retrieved id is a labelled one, since both runs would score zero and pass."""
     if not any(metric.gated and metric.name in ranking.DEFAULT for metric in comparison.metrics.values()):
         return
     example = None
@@ -61,9 +63,8 @@ def check_ids_match(comparison: Comparison) -> None:
         if (side.scored.values["ndcg@10"] > 0).any():
             return
         rows = [row for row in side.scored.rows if row.relevant_ids and row.context_ids]
-        if {name for row in rows for name in row.relevant_ids or ()} & {
-            n for row in rows for n in row.context_ids or ()
-        }:
+        labelled = {name for row in rows for name in row.relevant_ids or ()}
+        if not all(labelled.isdisjoint(row.context_ids or ()) for row in rows):
             return
         example = next(iter(rows), example)
     if example and example.relevant_ids and example.context_ids:
@@ -76,13 +77,10 @@ def check_ids_match(comparison: Comparison) -> None:
 
 def check_gaps(comparison: Comparison, gains: dict[str, Array], settings: Settings, failed: bool) -> list[str]:
     """Refuse to pass on missing scores that could have failed the head; return notices for the other gaps."""
-    excused = [
-        side.mean(side.scored.analysis.excused.astype(float)) == 1 for side in (*comparison.baselines, comparison.head)
-    ]
-    due = ~np.any(excused, axis=0)
+    expected = np.all([side.expects_scores() for side in (*comparison.baselines, comparison.head)], axis=0)
     source, notices, worst_case = comparison.head.run.source, [], {}
     for name, metric in comparison.metrics.items():
-        before, after = (~np.isnan(values[name]) & due for values in (comparison.before, comparison.after))
+        before, after = (~np.isnan(values[name]) & expected for values in (comparison.before, comparison.after))
         lost = np.flatnonzero(before & ~after)
         if not metric.gated or not (before | after).any():
             continue
@@ -90,11 +88,13 @@ def check_gaps(comparison: Comparison, gains: dict[str, Array], settings: Settin
             notices.append(f"Only the head has {name}, so it was not compared.")
         elif not after.any():
             raise CannotCompare(f"{source} has no {name}, which the baseline has. Add {metric.needs or 'that score'}.")
-        elif metric.imported and 2 * (before & after).sum() < due.sum() and not failed:
-            raise CannotCompare(f"Only {(before & after).sum()} of {due.sum()} questions have {name} in both runs.")
+        elif metric.imported and 2 * (before & after).sum() < expected.sum() and not failed:
+            raise CannotCompare(
+                f"Only {(before & after).sum()} of {expected.sum()} questions have {name} in both runs."
+            )
         elif len(lost):
             notices.append(f"The head has no {name} for {len(lost)} of the questions; they were left out of it.")
-            # A judge that drops a few rows of every run at random flatters neither.
+            # A judge skips a few rows of every run at random, so only the head's excess of gaps is suspect.
             excess = lost[np.argsort(-comparison.before[name][lost] * metric.sign)][(after & ~before).sum() :]
             if len(excess) >= (rule.CLEAN_SWEEP if metric.sampled and not settings.threshold else 1):
                 worst_case[name] = comparison.gain(name)

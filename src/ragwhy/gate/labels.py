@@ -1,4 +1,7 @@
-"""Whose labels count: the golden set's over both runs' own, and the baseline's as well as the head's."""
+"""Decides which labels a run is scored by, so that a change cannot pass by editing its own.
+
+The golden set's labels win over both runs' own. Without one, the head is scored by the baseline's labels too.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,13 +15,14 @@ from ragwhy.core.secrets import MASK
 from ragwhy.core.text import clip, squash
 from ragwhy.gate import pairing
 from ragwhy.gate.masking import restored
+from ragwhy.metrics.health import pin_answerable
 
 LABELS = ("reference", "other_references", "relevant_ids", "relevant_passages", "answerable")
-_given = attrgetter("question", *LABELS)
+_question_and_labels = attrgetter("question", *LABELS)
 
 
 def with_golden(run: Run, golden: Run) -> Run:
-    """The run under the golden set's labels. A kind of label that the golden set has nowhere stays the run's."""
+    """Give the run the golden set's labels. It keeps any kind of label that no golden row has."""
     golden_keys, run_keys = pairing.keys([golden.rows, run.rows])
     labelled = dict(zip(golden_keys, golden.rows, strict=True))
     if labelled.keys().isdisjoint(run_keys):
@@ -29,19 +33,19 @@ def with_golden(run: Run, golden: Run) -> Run:
                 f"{golden.source} asks {clip(row.question, 100)!r} with several inputs, and {run.source} does not say "
                 "which row had which. Write each row's `inputs` or `id` into the run."
             )
-    given = [name for name in LABELS if any(getattr(row, name) not in (None, []) for row in golden.rows)]
-    # Or a run could excuse itself from the golden set's references, or add to them.
-    given += ["answerable"] * bool(given) + ["other_references"] * ("reference" in given)
+    replaced = [name for name in LABELS if any(getattr(row, name) not in (None, []) for row in golden.rows)]
+    # These two are replaced as well, or a run could declare a question unanswerable or add references to it.
+    replaced += ["answerable"] * bool(replaced) + ["other_references"] * ("reference" in replaced)
 
-    def relabel(row: Row, label: Row) -> Row:
-        row = restored(row, label)
+    def relabel(row: Row, golden_row: Row) -> Row:
+        row = restored(row, golden_row)
         return structs.replace(
             row,
-            id=label.id if row.id is None else row.id,
-            question=label.question if row.question == row.id else row.question,
-            tags=label.tags or row.tags,
-            inputs=label.inputs | {name: value for name, value in row.inputs.items() if value != MASK},
-            **{name: getattr(label, name) for name in given},
+            id=golden_row.id if row.id is None else row.id,
+            question=golden_row.question if row.question == row.id else row.question,
+            tags=golden_row.tags or row.tags,
+            inputs=golden_row.inputs | {name: value for name, value in row.inputs.items() if value != MASK},
+            **{name: getattr(golden_row, name) for name in replaced},
         )
 
     rows = [
@@ -51,36 +55,32 @@ def with_golden(run: Run, golden: Run) -> Run:
 
 
 def check_covers(run: Run, golden: Run) -> None:
-    wanted, found = map(set, pairing.keys([golden.rows, run.rows]))
-    if run.rows and 2 * len(wanted & found) <= len(wanted):
+    wanted, present = map(set, pairing.keys([golden.rows, run.rows]))
+    if run.rows and 2 * len(wanted & present) <= len(wanted):
         raise CannotCompare(
-            f"{run.source} has only {len(wanted & found)} of the {len(wanted)} questions of {golden.source}, and a "
+            f"{run.source} has only {len(wanted & present)} of the {len(wanted)} questions of {golden.source}, and a "
             "verdict needs most of them. Run the rest, or pass --shared-only."
         )
 
 
-def under_baseline_labels(
-    baseline: Sequence[Row], baseline_keys: Sequence[str], rows: Sequence[Row], keys: Sequence[str]
-) -> list[Row]:
-    """The rows with the baseline's question and labels in place of their own."""
-    versions = defaultdict(list)
-    for key, given in zip(baseline_keys, map(_given, baseline), strict=True):
-        versions[key].append(given)
-    first = dict(zip(reversed(baseline_keys), reversed(baseline), strict=True))
+def under_baseline_labels(runs: Sequence[Run], keys: Sequence[Sequence[str]]) -> list[list[Row]]:
+    """Each run's rows, with the first run's question and labels in place of their own."""
+    repeats = defaultdict[str, list[Row]](list)
+    for key, row in zip(keys[0], runs[0].rows, strict=True):
+        repeats[key].append(pin_answerable(row))
 
-    def relabel(row: Row, old: Row) -> Row:
+    def relabel(key: str, row: Row) -> Row:
+        if key not in repeats or _question_and_labels(row) in map(_question_and_labels, repeats[key]):
+            return row
+        old = repeats[key][0]
         question = row.question if old.question == old.id else old.question
         return structs.replace(row, question=question, **{name: getattr(old, name) for name in LABELS})
 
-    relabelled = [
-        row if key not in first or _given(row) in versions[key] else relabel(row, first[key])
-        for row, key in zip(rows, keys, strict=True)
-    ]
-    return with_labelled_ids(relabelled)
+    return [with_labelled_ids(list(map(relabel, run_keys, run.rows))) for run_keys, run in zip(keys, runs, strict=True)]
 
 
 def edited_labels(old: Row, new: Row) -> list[str]:
-    """The labels to which the new row gives another value. Leaving one out, or adding a first one, is no edit."""
+    """The names of the labels that the new row changes. Leaving one out or adding one is not a change."""
 
     def differs(name: str) -> bool:
         before, after = getattr(old, name), getattr(new, name)

@@ -71,10 +71,8 @@ def decide_on_means(baselines: Sequence[Run], head: Run, settings: Settings) -> 
 
 
 def _means(run: Run, settings: Settings) -> dict[str, float]:
+    """Score a run that has rows, so that it can be compared with one that has only means."""
     alone = compare([run], run, settings)
-    due = alone.head.mean(alone.head.scored.analysis.excused.astype(float)) < 1
-    # A mean over under half of the questions is no mean of this run.
+    least = max(alone.head.expects_scores().sum() / 2, 1)  # A mean of fewer questions would not represent the run.
     known = {name: values[~np.isnan(values)] for name, values in alone.after.items()}
-    return {
-        name: float(values.mean()) for name, values in known.items() if len(values) and 2 * len(values) >= due.sum()
-    }
+    return {name: float(values.mean()) for name, values in known.items() if len(values) >= least}

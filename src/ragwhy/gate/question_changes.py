@@ -1,4 +1,4 @@
-"""Which single questions got better, and which worse."""
+"""Lists the single questions that got better or worse."""
 
 from collections.abc import Sequence
 
@@ -17,26 +17,27 @@ def decisive_metrics(metrics: Sequence[MetricChange], slices: Sequence[MetricCha
     return list(dict.fromkeys(failed or [change.name for change in metrics if change.gated]))
 
 
-def moves(comparison: Comparison, names: Sequence[str]) -> Array:
-    """Each question's gain on each metric, with gaps and moves too small to matter as zero."""
+def _gains(comparison: Comparison, names: Sequence[str]) -> Array:
+    """Each question's gain on each metric. Missing scores and changes too small to matter are zero."""
     gains = np.nan_to_num([comparison.gain(name) for name in names]).reshape(len(names), len(comparison.questions))
     steps = np.array([comparison.metrics[name].step for name in names])
     return np.where(np.abs(gains) >= steps[:, None], gains, 0).T
 
 
 def changed_questions(comparison: Comparison, names: Sequence[str], direction: int) -> dict[int, QuestionChange]:
-    """The questions whose moves add up to a loss (-1) or a gain (1), the largest first, by their position."""
-    moved = moves(comparison, names)
-    total = moved.sum(axis=1) * direction
-    found = {}
+    """The questions that got worse (-1) or better (1) in sum, the largest change first, keyed by their position."""
+    gains = _gains(comparison, names)
+    total = gains.sum(axis=1) * direction
+    changed = {}
     for i in np.argsort(-total, kind="stable")[: np.count_nonzero(total > 0)].tolist():
         row = comparison.questions[i]
-        ranked = sorted((-gain * direction, j) for j, gain in enumerate(moved[i].tolist()) if gain)
+        ranked = sorted((-gain * direction, j) for j, gain in enumerate(gains[i].tolist()) if gain)
         changes = {
             names[j]: (float(comparison.before[names[j]][i]), float(comparison.after[names[j]][i])) for _, j in ranked
         }
-        found[i] = QuestionChange(row.id or row.question, row.question, changes, row.tags, inputs=caption(row.inputs))
-    return found
+        inputs = caption(row.inputs) if row.inputs else ""
+        changed[i] = QuestionChange(row.id or row.question, row.question, changes, row.tags, inputs=inputs)
+    return changed
 
 
 def diff(comparison: Comparison, metric: str | None = None) -> Diff:

@@ -1,4 +1,4 @@
-"""Tells a re-index, which gives the same passages new ids, from the loss of every document or another edition."""
+"""Recognises a re-index, which gives the same passages new ids, so that it does not look like lost documents."""
 
 from msgspec import structs
 
@@ -8,38 +8,28 @@ from ragwhy.core.run import Row, Run
 from ragwhy.core.text import is_rewritten, overlap, squash
 from ragwhy.metrics.document_ids import document_names, without_fragment
 
-LEAST_IDS = 5
-SAME_TEXT = 0.7
+LEAST_IDS = 5  # Fewer ids could all be replaced by an ordinary change.
+SAME_TEXT = 0.7  # Two passages with this much overlap are versions of one.
 
 
 def with_baseline_ids(baseline: Run, head: Run) -> Run:
-    """The head, with its ids translated by their text if they are all new."""
+    """The head with the baseline's ids for the same texts, if all of its ids are new. Otherwise the same object."""
     old, new = ({name for row in run.rows for name in row.context_ids or ()} for run in (baseline, head))
     if len(old) < LEAST_IDS or 2 * len(new) < len(old) or not old.isdisjoint(new):
         return head
-    known = {squash(text): name for row in baseline.rows for name, text in _passages(row)}
-    asked = {row.question: _passages(row) for row in baseline.rows}
-    names: dict[str, str] = {}
-    rewritten = set()
-    for row in head.rows:
-        for name, text in _passages(row):
-            if same := known.get(squash(text)):
-                names[name] = same
-            elif earlier := asked.get(row.question):
-                share, same, was = max((overlap(text, other), its, other) for its, other in earlier)
-                if share >= SAME_TEXT and names.setdefault(name, same) == same and is_rewritten(was, text, same, name):
-                    rewritten.add((name, same))
+    old_ids, editions = _match_by_text(baseline, head)
     labels = {name for row in baseline.rows for name in row.relevant_ids or ()}
-    whole = document_names([Row("", context_ids=list(new), relevant_ids=dict.fromkeys(labels, 1))])
-    fits_labels = not {whole.get(name, name) for name in labels}.isdisjoint(whole.get(name, name) for name in new)
-    # A document that kept its name was edited. One with a new name and other statements is another document.
-    moved = {name: file for name, was in rewritten if (file := without_fragment(name)) != without_fragment(was)}
-    names = {} if fits_labels and (moved or names.keys() != new) else names
-    if names := names | {name: f"{file} (another edition)" for name, file in moved.items()}:
-        return structs.replace(head, rows=[_translate(row, names) for row in head.rows])
-    # A re-index changes the numbers of chunks, and never those of pages.
+    documents = document_names([Row("", context_ids=list(new), relevant_ids=dict.fromkeys(labels, 1))])
+    labelled, retrieved = ({documents.get(name, name) for name in names} for names in (labels, new))
+    # If the labels already fit the new ids, a translation of only some of them would do more harm than good.
+    if labelled & retrieved and (editions or old_ids.keys() != new):
+        old_ids = {}
+    if translation := old_ids | editions:
+        return structs.replace(head, rows=[_translate(row, translation) for row in head.rows])
+    # Labels that name pages stay valid, since a re-index renumbers chunks and never pages.
     paged = {without_fragment(name) for name in labels if PLACE.search(name)} & set(map(without_fragment, new))
-    if labels and not (fits_labels or paged or (known and any(row.contexts for row in head.rows))):
+    have_text = any(map(_passages, baseline.rows)) and any(row.contexts for row in head.rows)
+    if labels and not (labelled & retrieved or paged or have_text):
         raise CannotCompare(
             f"No id in {head.source} occurs in the baseline or its labels. Ids alone cannot tell a re-index from "
             "other documents: add `contexts` to both runs, or make a new baseline."
@@ -47,12 +37,32 @@ def with_baseline_ids(baseline: Run, head: Run) -> Run:
     return head
 
 
+def _match_by_text(baseline: Run, head: Run) -> tuple[dict[str, str], dict[str, str]]:
+    """The baseline's id for each head id with nearly the same text, and a name for each that is another edition."""
+    by_text = {squash(text): name for row in baseline.rows for name, text in _passages(row)}
+    by_question = {row.question: _passages(row) for row in baseline.rows}
+    old_ids, editions = dict[str, str](), dict[str, str]()
+    for row in head.rows:
+        for name, text in _passages(row):
+            if old_id := by_text.get(squash(text)):
+                old_ids[name] = old_id
+            elif earlier := by_question.get(row.question):
+                share, old_id, old_text = max((overlap(text, other), other_id, other) for other_id, other in earlier)
+                if share < SAME_TEXT or old_ids.setdefault(name, old_id) != old_id:
+                    continue
+                # A passage that says something else is an edit if its file kept its name, and else another document.
+                file = without_fragment(name)
+                if file != without_fragment(old_id) and is_rewritten(old_text, text, old_id, name):
+                    editions[name] = f"{file} (another edition)"
+    return old_ids, editions
+
+
 def _passages(row: Row) -> list[tuple[str, str]]:
     names, texts = row.context_ids or [], row.contexts or []
     return list(zip(names, texts, strict=True)) if len(names) == len(texts) else []
 
 
-def _translate(row: Row, names: dict[str, str]) -> Row:
-    ids = row.context_ids and [names.get(name, name) for name in row.context_ids]
-    labels = row.relevant_ids and {names.get(name, name): grade for name, grade in row.relevant_ids.items()}
+def _translate(row: Row, translation: dict[str, str]) -> Row:
+    ids = row.context_ids and [translation.get(name, name) for name in row.context_ids]
+    labels = row.relevant_ids and {translation.get(name, name): grade for name, grade in row.relevant_ids.items()}
     return structs.replace(row, context_ids=ids, relevant_ids=labels)

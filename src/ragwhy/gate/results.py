@@ -19,7 +19,7 @@ class RunInfo(Struct):
     rows: int
     label: str | None = None
     commit: str | None = None
-    sampled_from: int = 0  # how many questions there were before `--sample` chose some
+    sampled_from: int = 0  # The number of questions before `--sample` chose some.
 
     @classmethod
     def of(cls, run: Run) -> "RunInfo":
@@ -31,19 +31,19 @@ class MetricChange(Struct, kw_only=True):
     stage: Stage
     baseline: float
     head: float
-    delta: float  # head minus baseline, whichever way is better
-    low: float | None = None  # the 95% interval of delta
+    delta: float  # Head minus baseline, whichever direction is better.
+    low: float | None = None  # With `high`, the 95% interval of `delta`.
     high: float | None = None
     status: Status = "ok"
-    reason: str = ""  # why it failed or is inconclusive
+    reason: str = ""  # Why it failed or is inconclusive.
     gated: bool = True
     higher_is_better: bool = True
-    questions: int = 0  # that have this score in both runs
+    questions: int = 0  # How many have this score in both runs.
     better: int = 0
     worse: int = 0
-    p_value: float | None = None  # of the drop, corrected for the number of tests
+    p_value: float | None = None  # Of the drop, corrected for the number of tests.
     tag: str | None = None
-    scale: float = 1.0  # the score's highest value, such as 5 or 100
+    scale: float = 1.0  # The score's highest value, such as 5 or 100.
 
     @property
     def drop(self) -> float:
@@ -63,27 +63,27 @@ class QuestionChange(Struct):
 
     id: str
     question: str
-    changes: dict[str, tuple[float, float]]  # metric -> (baseline, head), the largest move first
+    changes: dict[str, tuple[float, float]]  # Each metric's baseline and head score, the largest change first.
     tags: list[str] = []
-    stage: Stage | None = None  # where a hurt question first went wrong
-    inputs: str = ""  # its further inputs, in a few words
+    stage: Stage | None = None  # Where a hurt question first went wrong.
+    inputs: str = ""  # A short description of its other inputs.
 
 
 class Gate(Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     passed: bool
     state: State
-    reasons: list[str]  # why it failed
+    reasons: list[str]  # Why it failed.
     metrics: list[MetricChange]
-    slices: list[MetricChange] = []  # the gated metrics within each tag
+    slices: list[MetricChange] = []  # The gated metrics within each tag.
     hurt: list[QuestionChange] = []
-    helped: int | None = None  # how many got better on the same metrics
+    helped: int | None = None  # How many questions got better, on the metrics that define `hurt`.
     questions: int
-    measured: int | None = None  # how many of them have a gated score in both runs
+    measured: int | None = None  # How many questions have a gated score in both runs.
     new_questions: list[str] = []
     skipped_questions: list[str] = []
-    unmeasured: dict[str, str] = {}  # metric -> the fields that would unlock it
-    spent: Spending | None = None  # on the app's models, where ragwhy ran it and recorded its calls
+    unmeasured: dict[str, str] = {}  # For each metric that could not be computed, the fields that it needs.
+    spent: Spending | None = None  # On the app's models, if ragwhy ran the app and recorded its calls.
     notices: list[str]
     baselines: list[RunInfo]
     head: RunInfo

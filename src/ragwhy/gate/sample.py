@@ -1,5 +1,6 @@
-"""Some of a comparison's questions, one row each, among which the answers of a rerun can be scored."""
+"""A subset of a comparison's questions, with one row each, in which a rerun's answers can be scored."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import structs
@@ -14,16 +15,17 @@ MOST_QUESTIONS = 400
 
 
 class Sample:
-    """Rows are known by their id, or else their question. Up to half of the places go to those named `first`."""
+    """Each run's rows by name (the id, or else the question). Those named in `first` fill up to half of the sample."""
 
     def __init__(self, comparison: Comparison, first: Collection[str], size: int = MOST_QUESTIONS) -> None:
         names = [name_of(row) for row in comparison.questions]
         chosen = [name for name in names if name in first][: size // 2]
-        others = sorted(set(names).difference(chosen), key=dict(zip(names, range(len(names)), strict=True)).__getitem__)
-        self.names = chosen + others[:: -(-len(others) // (size - len(chosen))) or 1]
+        position = {name: i for i, name in enumerate(names)}
+        others = sorted(position.keys() - chosen, key=position.__getitem__)
+        self.names = chosen + others[:: math.ceil(len(others) / (size - len(chosen))) or 1]
 
         def rows(side: Side) -> dict[str, Row]:
-            recorded = side.unparted or side.scored.rows  # A rerun's passages come joined, as these did.
+            recorded = side.unsplit or side.scored.rows  # A rerun's passages will be joined too.
             firsts = {names[i]: row for i, row in reversed(list(zip(side.question_of, recorded, strict=True)))}
             return {name: firsts[name] for name in self.names}
 
@@ -34,15 +36,15 @@ class Sample:
 
     def matched(self, names: Sequence[str], rows: Sequence[Row]) -> dict[str, Row]:
         """The rows that answer these questions. An app may answer others too, and leave some out."""
-        wanted, given = pairing.keys([self.asking(names), rows]) if rows else ([], [])
-        by_key = dict(zip(given, rows, strict=True))
+        wanted, answered = pairing.keys([self.asking(names), rows]) if rows else ([], [])
+        by_key = dict(zip(answered, rows, strict=True))
         pairs = ((name, by_key[key]) for name, key in zip(names, wanted, strict=False) if key in by_key)
         return {name: structs.replace(row, id=self.baseline[name].id) for name, row in pairs}
 
     def compare(
         self, head: Mapping[str, Row], settings: Settings, baseline: Mapping[str, Row] | None = None
     ) -> Comparison:
-        """With these rows in place of the recorded ones. The others stay, since scores depend on a run's wording."""
+        """Compare with these rows in place of the recorded ones. The rest stay, as word weights depend on all rows."""
         redrawn = {
             name: structs.replace(row, **{label: getattr(self.baseline[name], label) for label in (*LABELS, "tags")})
             for name, row in (baseline or {}).items()

@@ -20,7 +20,7 @@ def decide(comparison: Comparison, settings: Settings) -> Gate:
     """The head must pass under the baseline's labels, and then under its own."""
     verdict = _decide(comparison, settings)
     if verdict.passed and comparison.own_labels:
-        with suppress(CannotCompare):  # the new labels may leave too little to measure, where the old ones did not
+        with suppress(CannotCompare):  # The head's labels may leave too little to measure, which is not a failure.
             if not (under_own := _decide(comparison.own_labels, settings)).passed:
                 return under_own
     return verdict
@@ -91,8 +91,8 @@ def state(metrics: list[MetricChange], failed: list[MetricChange]) -> State:
 
 
 def _add_intervals(metrics: list[MetricChange], gains: dict[str, Array]) -> None:
-    found = statistics.intervals(np.column_stack([gains[change.name] for change in metrics]))
-    for change, (low, high) in zip(metrics, found, strict=True):
+    intervals = statistics.intervals(np.column_stack([gains[change.name] for change in metrics]))
+    for change, (low, high) in zip(metrics, intervals, strict=True):
         change.low, change.high = (low, high) if change.higher_is_better else (0 - high, 0 - low)
         if change.status == "ok" and low > 0 and -change.share >= rule.LEAST_DROP:
             change.status = "improved"
@@ -100,7 +100,7 @@ def _add_intervals(metrics: list[MetricChange], gains: dict[str, Array]) -> None
 
 def _check_errors(comparison: Comparison, change: MetricChange, settings: Settings) -> None:
     rows = len(comparison.head.question_of)
-    # As shares, since the runs may repeat their questions a different number of times.
+    # Both error rates are scaled to the head's rows, since the runs may repeat their questions unequally often.
     before, after = round(change.baseline * rows, 6), round(change.head * rows, 6)
     if after > before + settings.allow_errors:
         change.fail(f"{after:.0f} calls failed, against {before:.0f} in the baseline")

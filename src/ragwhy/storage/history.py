@@ -1,11 +1,15 @@
-"""The history of runs, and which of them are baselines, in one SQLite file."""
+"""The history of runs, and which of them are baselines, in one SQLite file.
+
+Runs of exactly the same questions belong to one golden set, which may have one run tagged as its baseline. Sets that
+share most of their questions are versions of each other, and together they are called a family.
+"""
 
 import hashlib
 import math
 import re
 import sqlite3
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
@@ -34,9 +38,9 @@ _ENTRIES = """SELECT id, time, label, revision, runs.questions, means, key, base
 _SAME_RUN = """SELECT id FROM runs WHERE golden_set = :set AND label IS :label AND body = :body
     AND (label IS NULL OR id = (SELECT max(id) FROM runs WHERE label = :label))"""
 _UNTAG = "UPDATE golden_sets SET baseline = NULL WHERE baseline = ?"
-_WAIT = 60  # seconds, for another process to finish its write
+_LOCK_TIMEOUT = 60  # Seconds to wait for another process to finish its write.
 
-Questions = frozenset[str]  # a digest of each question's text
+Questions = frozenset[str]  # A digest of each question's text.
 
 
 class UnknownRun(InputError):
@@ -51,12 +55,12 @@ class Entry(Struct):
     """What is known of a stored run without reading its rows."""
 
     id: int
-    time: str  # ISO 8601, in UTC
+    time: str  # In ISO 8601 and UTC.
     label: str | None
     commit: str | None
     questions: int
     means: dict[str, float]
-    golden_set: str  # the same for runs of the same questions
+    golden_set: str  # This key is the same for runs of the same questions.
     is_baseline: bool
 
     @property
@@ -69,10 +73,14 @@ class Store:
         self.path = Path(home) / "history.db"
 
     def add(self, run: Run) -> int:
+        """Store the run, and return its id."""
         return self._add(run, once=False)[0]
 
     def add_once(self, run: Run) -> tuple[int, bool]:
-        """The run's id, and whether it is new. A label that has since passed to another run is taken back."""
+        """Store the run unless it is there already. Returns its id, and whether it is new.
+
+        If a later run has taken its label, it is stored again, so that the label names it once more.
+        """
         return self._add(run, once=True)
 
     def _add(self, run: Run, once: bool) -> tuple[int, bool]:
@@ -97,10 +105,10 @@ class Store:
         return entry
 
     def remove(self, name: str) -> Entry:
-        """Its id is never used again."""
+        """Delete a run. Its id is never used again."""
         entry = self.require(name)
         with self._open(write=True) as db:
-            db.execute("PRAGMA secure_delete = ON")  # the wrong file may have been a private one
+            db.execute("PRAGMA secure_delete = ON")  # The run may be a private file that was added by mistake.
             db.execute(_UNTAG, (entry.id,))
             db.execute("DELETE FROM runs WHERE id = ?", (entry.id,))
             db.execute("DELETE FROM golden_sets WHERE key NOT IN (SELECT golden_set FROM runs)")
@@ -109,22 +117,24 @@ class Store:
     def find(self, name: str) -> Run | None:
         """The run with this id, or else the newest with this label."""
         with self._open() as db:
-            entry = _named(db, name)
+            entry = _entry_named(db, name)
             return _run(db, entry.id) if entry else None
 
     def load(self, name: str) -> tuple[Entry, Run]:
         with self._open() as db:
-            entry = _required(db, name)
+            entry = _required_entry(db, name)
             return entry, _run(db, entry.id)
 
     def titles(self, entries: Iterable[Entry]) -> dict[int, str]:
-        """Each title by id, with the file's name where the run has no label. That costs a read of the run."""
+        """Each entry's title by its id. A run with no label is read, so that its file's name can be added."""
         with self._open() as db:
-            return {e.id: e.title if e.label else f"{e.title} · {_file(db, e.id)}".removesuffix(" · ") for e in entries}
+            return {
+                e.id: e.title if e.label else f"{e.title} · {_file_name(db, e.id)}".removesuffix(" · ") for e in entries
+            }
 
     def entry(self, name: str) -> Entry | None:
         with self._open() as db:
-            return _named(db, name)
+            return _entry_named(db, name)
 
     def entries(self) -> list[Entry]:
         """Newest first."""
@@ -132,22 +142,18 @@ class Store:
             return _entries(db, "ORDER BY id DESC")
 
     def tag(self, name: str) -> Entry:
-        """Make a run the baseline of its golden set, in place of that of any other version of the set."""
-        entry = self.require(name)
-        with self._open(write=True) as db:
-            (listed,) = db.execute("SELECT questions FROM golden_sets WHERE key = ?", (entry.golden_set,)).fetchone()
-            ours = frozenset(listed.split())
-            for number, theirs in _tagged(db).items():
-                if _same_set(ours, theirs):
-                    db.execute(_UNTAG, (number,))
-            db.execute("UPDATE golden_sets SET baseline = ? WHERE key = ?", (entry.id, entry.golden_set))
-        return structs.replace(entry, is_baseline=True)
+        return self.replace_baseline(name)[0]
 
     def replace_baseline(self, name: str) -> tuple[Entry, list[Entry]]:
-        """Tag the run. Returns it, and the runs that thereby lost their tag."""
-        before, entry = self.baselines(), self.tag(name)
-        kept = {tagged.id for tagged in self.baselines()}
-        return entry, [old for old in before if old.id not in kept]
+        """Make a run the baseline for all versions of its golden set. Returns it, and those that it replaced."""
+        entry = self.require(name)
+        with self._open(write=True) as db:
+            sets = _golden_sets(db)
+            baselines = _entries(db, "WHERE baseline = id AND id != ?", entry.id)
+            replaced = [old for old in baselines if _are_versions(sets[entry.golden_set], sets[old.golden_set])]
+            db.executemany(_UNTAG, [(old.id,) for old in replaced])
+            db.execute("UPDATE golden_sets SET baseline = ? WHERE key = ?", (entry.id, entry.golden_set))
+        return structs.replace(entry, is_baseline=True), replaced
 
     def baselines(self) -> list[Entry]:
         with self._open() as db:
@@ -160,27 +166,30 @@ class Store:
         """
         ours = _questions(head)
         with self._open() as db:
+            rows = db.execute("SELECT baseline, questions FROM golden_sets WHERE baseline IS NOT NULL")
             likeness = [
                 (len(ours & theirs) / len(ours | theirs), number)
-                for number, theirs in _tagged(db).items()
-                if 2 * len(ours & theirs) > min(len(ours), len(theirs))
+                for number, listed in rows
+                if 2 * len(ours & (theirs := frozenset(listed.split()))) > min(len(ours), len(theirs))
             ]
             return _run(db, max(likeness)[1]) if likeness else None
 
     def families(self) -> list[list[Entry]]:
         """The entries, with all versions of one golden set together. Newest first, both among and within them."""
         with self._open() as db:
-            sets = {key: frozenset(text.split()) for key, text in db.execute("SELECT key, questions FROM golden_sets")}
-            entries = _entries(db, "ORDER BY id DESC")
-        family = _families({entry.golden_set: sets[entry.golden_set] for entry in entries})
-        members: dict[str, list[Entry]] = {}
+            sets, entries = _golden_sets(db), _entries(db, "ORDER BY id DESC")
+        family_of: dict[str, str] = {}  # A family is known by the key of its newest set.
+        members = defaultdict(list)
         for entry in entries:
-            members.setdefault(family[entry.golden_set], []).append(entry)
+            if (key := entry.golden_set) not in family_of:
+                versions = (other for other in reversed(family_of) if _are_versions(sets[key], sets[other]))
+                family_of[key] = family_of.get(next(versions, key), key)
+            members[family_of[key]].append(entry)
         return list(members.values())
 
     def require(self, name: str) -> Entry:
         with self._open() as db:
-            return _required(db, name)
+            return _required_entry(db, name)
 
     @contextmanager
     def _open(self, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -189,8 +198,8 @@ class Store:
             if write:
                 private_folder(self.path.parent)
             if write or self.path.exists():
-                with closing(sqlite3.connect(self.path, timeout=_WAIT, isolation_level=None)) as db, db:
-                    # A writer locks at once: two that began by reading would each wait for the other.
+                with closing(sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT, isolation_level=None)) as db, db:
+                    # A writer takes the lock at once, since two that began by reading would deadlock.
                     db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                     (version,) = db.execute("PRAGMA user_version").fetchone()
                     if version > SCHEMA_VERSION:
@@ -217,7 +226,7 @@ def _entries(db: sqlite3.Connection, clause: str, *values: object) -> list[Entry
     ]
 
 
-def _named(db: sqlite3.Connection, name: str) -> Entry | None:
+def _entry_named(db: sqlite3.Connection, name: str) -> Entry | None:
     """An id wins over a label, and a label over a title such as "Run 7" or "Run 7 · nightly"."""
     titled = re.fullmatch(r"(?i)(run\s*)?([1-9][0-9]{0,17})(?(1)(?: · .*)?)", name.strip())
     number = int(titled[2]) if titled else 0
@@ -225,17 +234,17 @@ def _named(db: sqlite3.Connection, name: str) -> Entry | None:
     return next(iter(_entries(db, clause, number, *[mended(name)] * 3)), None)
 
 
-def _required(db: sqlite3.Connection, name: str) -> Entry:
-    if (entry := _named(db, name)) is None:
+def _required_entry(db: sqlite3.Connection, name: str) -> Entry:
+    if (entry := _entry_named(db, name)) is None:
         raise UnknownRun(f"No stored run has the id or label '{clip(name, 100)}'. `ragwhy runs` lists them.")
     return entry
 
 
-def _file(db: sqlite3.Connection, number: int) -> str:
+def _file_name(db: sqlite3.Connection, number: int) -> str:
     """The name of the file that the run was read from, with the pipeline that was picked in it."""
     for (body,) in db.execute("SELECT body FROM runs WHERE id = ?", (number,)):
         path, mark, pipeline = msgspec.json.decode(zlib.decompress(body), type=_Origin).source.partition("#")
-        return PureWindowsPath(path).name + mark + pipeline  # It takes both kinds of slash.
+        return PureWindowsPath(path).name + mark + pipeline  # This class splits at both kinds of slash.
     return ""
 
 
@@ -246,36 +255,19 @@ def _run(db: sqlite3.Connection, number: int) -> Run:
     return structs.replace(run, label=label, source=f"run {number}", sha256=hashlib.sha256(data).hexdigest())
 
 
-def _tagged(db: sqlite3.Connection) -> dict[int, Questions]:
-    rows = db.execute("SELECT baseline, questions FROM golden_sets WHERE baseline IS NOT NULL")
-    return {number: frozenset(listed.split()) for number, listed in rows}
+def _golden_sets(db: sqlite3.Connection) -> dict[str, Questions]:
+    return {key: frozenset(listed.split()) for key, listed in db.execute("SELECT key, questions FROM golden_sets")}
 
 
-def _families(sets: dict[str, Questions]) -> dict[str, str]:
-    """For each set, the first of its versions. It is compared only with families that ask most of its questions."""
-    family: dict[str, str] = {}
-    versions: dict[str, list[Questions]] = defaultdict(list)
-    asked_by: dict[str, set[str]] = defaultdict(set)
-    for key, ours in sets.items():
-        shared = Counter(first for question in ours for first in asked_by[question])
-        likely = sorted((first for first in shared if 2 * shared[first] > len(ours)), key=lambda f: (-shared[f], f))
-        alike = (first for first in likely if any(_same_set(ours, theirs) for theirs in reversed(versions[first])))
-        family[key] = next(alike, key)
-        versions[family[key]].append(ours)
-        for question in ours:
-            asked_by[question].add(family[key])
-    return family
-
-
-def _same_set(one: Questions, other: Questions) -> bool:
+def _are_versions(one: Questions, other: Questions) -> bool:
     """Whether these are versions of one golden set. A small subset, kept for quick checks, is a set of its own."""
     return 2 * len(one & other) > max(len(one), len(other))
 
 
 def _questions(run: Run) -> Questions:
-    if not run.rows:  # runs that kept only their means belong together if they measure the same things
+    if not run.rows:  # Runs that have only means belong together if they have the same metrics.
         return frozenset(_digest(f"\0{name}") for name in run.means)
-    # By text, since unrelated golden sets often share their ids.
+    # Questions are identified by their text, since unrelated golden sets often use the same ids.
     asked = public([row.question for row in run.rows])
     return frozenset(_digest(squash(fold(text)) or str(row.id)) for text, row in zip(asked, run.rows, strict=True))
 
