@@ -42,6 +42,13 @@ def test_a_passage_under_a_new_id_shows_it_marked(compare, monkeypatch, room):
     assert (texts(tab, "ins"), texts(tab, ".passages .badge")) == (["archive/"], ["id changed"] * 2)
 
 
+def test_after_a_reindex_each_run_shows_its_own_ids(compare):
+    before = [replace(ROW, id=str(n), contexts=[f"Plan {n} costs ${n}."], context_ids=[f"old-{n}"]) for n in range(6)]
+    tab = compare(before, [replace(row, answer="That.", context_ids=[f"new-{row.id}"]) for row in reversed(before)])
+    assert texts(tab, ".passages b") == ["1. old-0", "1. new-0"]
+    assert texts(tab, ".passages .badge") == ["id changed"] * 2
+
+
 def test_one_text_in_two_documents_keeps_both_ids(compare):
     twice = replace(ROW, contexts=ROW.contexts * 2, context_ids=["a.md", "b.md"])
     tab = compare([twice], [replace(ROW, context_ids=["a.md"])])

@@ -64,7 +64,7 @@ class Comparison(Struct):
     cutoffs: list[int]
     new_questions: list[str]
     skipped_questions: list[str]
-    reindexed: bool
+    recorded_ids: list[list[str] | None]  # Each head row's own ids, if a re-index made scoring use the baseline's.
     edited: dict[int, list[str]]  # For each head row that changes the baseline's labels, the names of those labels.
     off_scale: dict[str, list[float]]  # Impossible values of each metric, which are treated as missing.
     own_labels: "Comparison | None" = None  # This comparison with the head scored by its own labels, if it edits any.
@@ -97,7 +97,7 @@ class Comparison(Struct):
         return masked
 
     def notices(self) -> list[str]:
-        notes = ["Every passage has a new id, so passages were matched by their text."] if self.reindexed else []
+        notes = ["Every passage has a new id, so passages were matched by their text."] if self.recorded_ids else []
         if self.head.unsplit:
             notes.append("Passages were joined into one text, and were parted where they recur beside others.")
         if self.new_questions:
@@ -210,7 +210,7 @@ def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparis
         cutoffs=settings.k,
         new_questions=new,
         skipped_questions=skipped,
-        reindexed=head is not recorded_head,
+        recorded_ids=[] if head is recorded_head else [recorded_head.rows[i].context_ids for _, i in orders[-1]],
         edited=edited,
         off_scale=off_scale,
     )

@@ -3,6 +3,8 @@
 from functools import partial
 from math import isnan
 
+from msgspec import structs
+
 from ragwhy.core.conversation import HISTORY, caption, leaves, messages
 from ragwhy.core.files import to_json
 from ragwhy.core.run import Call, Row
@@ -57,8 +59,6 @@ def describe(case: Case, found: Investigation) -> Details:
         f"edited. Passages are cut at {PASSAGE_CHARACTERS} characters and other texts at {TEXT_CHARACTERS:,}, first "
         "where the runs agree (…). A repeated question shows the repeat that fared worst."
     ]
-    if comparison.reindexed:
-        left_out.append("The head's new ids are shown as the baseline's ids that they were matched to.")
     if len(order) > QUESTIONS:
         left_out.append(f"{len(order) - QUESTIONS:,} more questions are left out; the hurt ones come first.")
     if table.unquoted:
@@ -226,7 +226,9 @@ def _question(case: Case, pair: Pair, table: _Passages, moved: QuestionChange | 
         question.changes = {name: (round(old, 6), round(new, 6)) for name, (old, new) in moved.changes.items()}
     was, now = _inputs(before, after), _inputs(after, before)
     if moved or (pair.old, before.context_ids, before.answer) != (pair.new, after.context_ids, after.answer):
-        _add_passages(question, case, pair, table)
+        if recorded := case.comparison.recorded_ids:  # After a re-index, the gate's head has the baseline's ids.
+            after = structs.replace(after, context_ids=public(recorded[pair.index]))
+        _add_passages(question, case, structs.replace(pair, after=after), table)
         was["expected documents"] = now["expected documents"] = ", ".join(before.relevant_ids or ())
         # Ids cannot stand beside passages that were joined, or parted in other places.
         if any(len(row.context_ids or side) != len(side) for row, side in ((before, pair.old), (after, pair.new))):
