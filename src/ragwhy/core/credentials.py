@@ -23,15 +23,16 @@ _CREDENTIAL = (
 )
 # Names such as "sort_key", "pad_token" and "csv_header" are about data, and hold no secret.
 _DATA_NAME = (
-    rf"{_WORD_START}(?:(?:id|sort|primary|foreign|unique|partition|row|range|hash|cache|group|join|merge|lookup|index|order"
-    r"|routing|shard|dedup|idempotency|doc|document|chunk|source|text|content|context|metadata|payload|vector|field"
-    r"|column|title|input|output|question|answer|memory|object|s3|file|public)[_. -]?key"
+    rf"{_WORD_START}(?:(?:id|sort|primary|foreign|unique|partition|row|range|hash|cache|group|join|merge|lookup"
+    r"|index|order|routing|shard|dedup|idempotency|doc|document|chunk|source|text|content|context|metadata|payload"
+    r"|vector|field|column|title|input|output|question|answer|memory|object|s3|file|public)[_. -]?key"
     r"|(?:max|min|num|per|pad|eos|bos|unk|sep|cls|mask|stop|start|end|special|first|last|next|page)[_. -]?token"
     r"|(?:markdown|section|table|column|csv|split|include|keep|strip)[_. -]?headers?)$"
 )
 # Names that may hold a secret. Unless the name is plainly a credential's, the value decides.
 SECRET_NAME = re.compile(
-    rf"(?is)^(?!.*{_DATA_NAME}).*(?:{_CREDENTIAL}|(?:key|token|headers?|{_WORD_START}(?:auth|jwt)|[_.-](?:pass|pwd)){_NAME_END})"
+    rf"(?is)^(?!.*{_DATA_NAME}).*(?:{_CREDENTIAL}"
+    rf"|(?:key|token|headers?|{_WORD_START}(?:auth|jwt)|[_.-](?:pass|pwd)){_NAME_END})"
 )
 _CREDENTIAL_NAME = re.compile(rf"(?i){_CREDENTIAL}")
 _SECRET_WORD = re.compile(r"(?i)secret|passw|token|key")
@@ -51,9 +52,7 @@ _ALPHANUMERIC_RUN = re.compile(r"[A-Za-z0-9]{8,}")
 _WORD_OR_NUMBER = re.compile(r"[A-Za-z]+(?:[-'’][A-Za-z]+)*|\d{1,3}(?:[-+]\d{0,3})?")
 
 # Every known key has a long run of these characters. Translating them all to "a" makes such a run quick to find.
-_KEY_CHARACTERS_TO_A = bytes(
-    ord("a") if chr(c) in f"{string.ascii_letters}{string.digits}_-+/*" else 32 for c in range(256)
-)
+_ALL_TO_A = bytes(ord("a") if chr(c) in f"{string.ascii_letters}{string.digits}_-+/*" else 32 for c in range(256))
 _LONG_RUN = b"a" * 15
 _BASE64 = "[A-Za-z0-9+/]"
 _GAP = r"(?:\\{1,4}[nr]|[^A-Za-z0-9/]){1,40}?"  # Line breaks, quotes or diff marks between a key's lines.
@@ -174,7 +173,7 @@ def is_secret_parameter(name: str, value: str) -> bool:
 def find(text: str) -> Iterator[Span]:
     """The spans of the credentials in a text, in no order. They may overlap."""
     lower = text.encode("ascii", "replace").lower()  # Unlike `str.lower`, this keeps every position.
-    if _LONG_RUN in (runs := lower.translate(_KEY_CHARACTERS_TO_A)):
+    if _LONG_RUN in (runs := lower.translate(_ALL_TO_A)):
         yield from _by_shape(text, runs)
     if "-" in text and "PRIVATE KEY" in text:
         yield from (*_matches(_PEM_START, text), *_matches(_PEM_LAST, text))

@@ -42,9 +42,7 @@ MASK = "***"
 _SHORTEST_IN_ERRORS, _SHORTEST_ELSEWHERE = 4, 6
 _SHORT_WORD_OR_NUMBER = re.compile(r"[A-Za-z]{0,7}|[\W\d]{0,5}")  # Masking "user" would only garble a message.
 _ONE_WORD = re.compile(r"[a-z]{1,10}")  # A default password such as "postgres" also occurs in documents.
-_NAME_OF_PUBLIC_VALUE = re.compile(
-    r"(?i)(?:id|model|index|collection|namespace|tenant|version|sha|commit|deployment|key)$"
-)
+_PUBLIC_NAME = re.compile(r"(?i)(?:id|model|index|collection|namespace|tenant|version|sha|commit|deployment|key)$")
 _FIELD_OR_METRIC = re.compile(r"[a-z_]+(?:@\d+)?")
 _CACHE_SIZE = 2_000_000  # This many texts are remembered as having no secret.
 
@@ -64,7 +62,7 @@ def remember_literal(name: str, value: str) -> None:
     It is masked in errors. Elsewhere it is masked only if it looks like a credential, since answers may contain it.
     """
     _remember_parts(value)
-    if is_secret(name, value) or (is_opaque(value) and not _NAME_OF_PUBLIC_VALUE.search(name)):
+    if is_secret(name, value) or (is_opaque(value) and not _PUBLIC_NAME.search(name)):
         remember(value)
     elif not _SHORT_WORD_OR_NUMBER.fullmatch(value):
         _masked_in_errors.add(value)
@@ -73,12 +71,7 @@ def remember_literal(name: str, value: str) -> None:
 def remember_variable(name: str, value: str) -> None:
     """Note a dotenv variable if it looks like a secret. Most are plain settings, which an error may need to show."""
     _remember_named(name, value)
-    if (
-        re.fullmatch(r"[\w+/=-]{16,}", value)
-        and value[0] != "/"
-        and is_opaque(value)
-        and not _NAME_OF_PUBLIC_VALUE.search(name)
-    ):
+    if re.fullmatch(r"[\w+/=-]{16,}", value) and value[0] != "/" and is_opaque(value) and not _PUBLIC_NAME.search(name):
         remember(value)
 
 

@@ -31,7 +31,7 @@ def keys(runs: Sequence[Sequence[Row]]) -> list[list[str]]:
         if key in baseline_wording
     ]
     first_id = _first_ids(runs[0], wordings[0])
-    # Ids that only number the rows, or are new in each run, give themselves away by pairing different questions.
+    # Ids that only number the rows, or are new in each run, pair different questions or none.
     mismatches = sum(before != after and fold(key) not in (before, after) for before, after, key in shared)
     ids_fail_to_pair = mismatches or not all(baseline_wording.keys() <= set(ids) for ids in by_id[1:])
     questions_pair = all(set(wordings[0]) <= set(questions) for questions in wordings[1:])

@@ -16,7 +16,7 @@ from msgspec import structs
 from ragwhy.core.run import Row
 
 LEAST_TEXTS, LEAST_SHARE = 3, 0.1  # If fewer texts show a seam, they may be passages that quote each other.
-MOSTLY = 2 / 3
+MOSTLY = 2 / 3  # Evidence from more than this share of the texts or gaps is taken to hold for all.
 
 # A label such as "[2]" or "Document 2:" changes with the order, so it is no part of a passage.
 _RANK = r"\[?(?:[^\W\d]{1,12} ?)?\d\d?(?:\]:?|[:.)]|(?=\n))\s+"
@@ -120,10 +120,8 @@ def _seams_at(separator: str, texts: Collection[_Text], neighbours: _Neighbours)
     separable = list(filter(neighbours.is_separable, gaps))
     if len(separable) > MOSTLY * sum(counts[gap.left] > 1 and counts[gap.right] > 1 for gap in gaps) > 0:
         return set(gaps)
-    ends, starts = (
-        neighbours.ends | {gap.left for gap in separable},
-        neighbours.starts | {gap.right for gap in separable},
-    )
+    ends = neighbours.ends | {gap.left for gap in separable}
+    starts = neighbours.starts | {gap.right for gap in separable}
     return {gap for gap in gaps if gap.left in ends or gap.right in starts}
 
 
