@@ -15,7 +15,7 @@ def test_a_saved_run_is_whole_stable_and_gives_the_same_verdict():
     assert cli("eval", "a.json", "-o", "a.json").exit_code == 0 and Path("a.json").read_bytes() == first
     saved = ragwhy.load("a.json")
     assert (saved.label, saved.commit, saved.rows[0].scores["hit@5"]) == ("main", "abc", 1)
-    assert len(first.splitlines()) > 64 and json.loads(first)["format_version"] == 1
+    assert len(first.splitlines()) > 64 and json.loads(first)["format_version"] == 3
     assert ragwhy.regress("a.json", HEAD).metrics == ragwhy.regress(BASELINE, HEAD).metrics
 
 

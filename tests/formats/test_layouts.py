@@ -153,3 +153,9 @@ def test_closing_rows_are_left_out_of_a_table_of_any_length(read, count):
 def test_turns_of_one_wording_with_their_own_ids_are_no_pipelines(read):
     turns = [{"id": f"c{n}-t2", "conversation": f"c{n}", "question": "And then?", "answer": "No."} for n in range(3)]
     assert len(read(as_csv(turns)).rows) == 3
+
+
+def test_promptfoos_csv_of_several_providers_is_refused_with_the_export_to_use(read):
+    header = "query," + ",".join(f"[{name}] prompt,Status,Score,Named Scores,Grader Reason" for name in "ab")
+    with pytest.raises(InputError, match=r"promptfoo's CSV.*run\.json#LABEL"):
+        read(f"{header}\nWhy?" + ",Because.,PASS,1,,Fine." * 2)

@@ -15,22 +15,20 @@ _ROLES = {"human": "user", "ai": "assistant", "bot": "assistant", "model": "assi
 _ROLES |= {name: name for name in ("user", "assistant", "system", "tool")}
 _WRAPPERS = ("message", "message_content", "data", "kwargs", "tool_call", "function")
 _RESULTS, _CALLS = ("tool_result", "tool_call_response"), ("tool_use", "tool_call")
-_ASKING, _ANSWERING = (
-    ("user", "human", "question", "query", "input"),
-    ("assistant", "ai", "answer", "response", "output"),
-)
+_ASKING = ("user", "human", "question", "query", "input")
+_ANSWERING = ("assistant", "ai", "answer", "response", "output")
 
 
 class Message(Struct):
-    role: str  # in OpenAI's words
-    text: str = ""  # without reasoning, and without the results of tools
-    tool_calls: list[str] = []  # each tool's name and arguments
-    results: list[Any] = []  # what each tool returned; None where it failed
+    role: str  # This is OpenAI's name for the role.
+    text: str = ""  # This excludes reasoning and the results of tools.
+    tool_calls: list[str] = []  # Each is a tool's name and its arguments.
+    results: list[Any] = []  # Each is what a tool returned, or None if it failed.
     fields: dict[str, Any] = {}
 
 
 def read(value: Any, role: str = "") -> Message | None:
-    """A message as OpenAI, Anthropic, LangChain, LlamaIndex or a span has it. `role` is for one that names none."""
+    """A message as OpenAI, Anthropic, LangChain, LlamaIndex or a span has it. `role` is the default role."""
     match value:
         case [str(who), content] if who in _ROLES:
             value = {"role": who, "content": content}
@@ -64,9 +62,9 @@ def within(value: Any, role: str = "") -> list[Message]:
     return [message for item in value for message in within(item, role)] if isinstance(value, list) else []
 
 
-def since_question(said: list[Message]) -> list[Message]:
-    """The messages that follow the question. Those before it are the history, whose searches and tokens are past."""
-    return said[max((i + 1 for i, each in enumerate(said) if each.role == "user" and not each.results), default=0) :]
+def since_question(turns: list[Message]) -> list[Message]:
+    """The messages that follow the question. Those before it belong to earlier questions."""
+    return turns[max((i + 1 for i, turn in enumerate(turns) if turn.role == "user" and not turn.results), default=0) :]
 
 
 def leaves(value: Any) -> Iterator[str]:
@@ -101,22 +99,22 @@ def _first(fields: dict[str, Any], *names: str) -> Any:
 
 def messages(history: Any) -> list[dict[str, Any]]:
     """Messages with `role` and `content`, from such messages, from exchanges, or from texts that take turns."""
-    found: list[dict[str, Any]] = []
+    turns: list[dict[str, Any]] = []
     for index, turn in enumerate(history if isinstance(history, list) else [history] if history else []):
         match turn:
             case {"content": _}:
                 who = message.role if (message := read(turn)) else "user"
-                found.append({key: item for key, item in turn.items() if key != "type"} | {"role": who})
+                turns.append({key: item for key, item in turn.items() if key != "type"} | {"role": who})
             case [_, content] if message := read(turn):
-                found.append({"role": message.role, "content": content})
+                turns.append({"role": message.role, "content": content})
             case [question, answer]:
-                found += [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
+                turns += [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
             case dict() if turn.keys() & {*_ASKING, *_ANSWERING}:
                 for who, names in (("user", _ASKING), ("assistant", _ANSWERING)):
-                    found += [{"role": who, "content": turn[name]} for name in names if name in turn][:1]
+                    turns += [{"role": who, "content": turn[name]} for name in names if name in turn][:1]
             case _:
-                found.append({"role": "assistant" if index % 2 else "user", "content": turn})
-    return found
+                turns.append({"role": "assistant" if index % 2 else "user", "content": turn})
+    return turns
 
 
 def user_turns(history: Any) -> list[Any]:

@@ -33,9 +33,9 @@ _JOINED_SUFFIX = re.compile(
 )
 _NEGATES_NEXT = {"no", "not", "non", "un", "without", "zero", "never"}
 _NEGATES_PREVIOUS = {"free", "absent"}
-_FILLER = {"is", "has", "contains", "any", "a"}  # "not_a_hallucination"
+_FILLER = {"is", "has", "contains", "any", "a"}  # These are skipped, as in `not_a_hallucination`.
 
-# Parts of a path that only hold other things: `outputs.groundedness`, `feedback.correctness`.
+# These parts of a path say nothing about the score, as in `outputs.groundedness` or `feedback.correctness`.
 WRAPPERS = {
     *("input", "inputs", "output", "outputs", "result", "results", "data", "vars", "metadata", "meta", "item"),
     *("sample", "example", "row", "record", "fields", "run", "test_case", "testcase", "request", "extra"),
@@ -45,30 +45,30 @@ _BETWEEN_SEGMENTS = re.compile(r"(?<=[\w\]])[./](?=[^\W\d])|(?<=[^\W\d])[./](?=\
 
 _CUTOFF = r"_?(?:at_?)?(?:\d+|k)"
 _RANKING = rf"(?:hits?|hit_rate|success|recall|precision|ndcg|mrr|map){_CUTOFF}|hit|hit_rate|mrr|ndcg"
-_OF_DOCUMENTS = r"doc(?:ument)?_(?:mrr|map|ndcg|recall)(?:_evaluator)?"  # Haystack's
-# The scores of well-known tools. Searched in order: the first match wins.
+_OF_DOCUMENTS = r"doc(?:ument)?_(?:mrr|map|ndcg|recall)(?:_evaluator)?"  # These are Haystack's names.
+# These are the stages of well-known tools' scores. The first pattern that matches wins.
 _STAGES: tuple[tuple[str, ScoreStage], ...] = (
     (r"hallucinat|noise_sensitiv|self_knowledge|generator_context_utilization", "generation"),
     (r"context(?:ual)?_(?:entit(?:y|ies)_)?(?:recall|precision|relevan|utilization)", "retrieval"),
     (rf"^(?:retrieval_)?(?:{_RANKING}|claim_recall)$|^retrieval_(?:recall|precision|relevan|accuracy|f1)", "retrieval"),
     (rf"^{_OF_DOCUMENTS}$|^retrieval_(?:map|token_)", "retrieval"),
     (
-        # About the answer's quality
+        # These judge the answer's quality.
         r"faithful|grounded|(?<!in)correctness|factuality|completeness|helpfulness|coherence|conciseness|adherence"
         r"|(?:answer|response|turn|conversation|multi_modal)_relevan|^relevance_rate$|(?:prompt|spans)_alignment"
-        # Against a reference
+        # These compare it with a reference.
         r"|(?:answer|semantic|string)_similarity|(?:answer|nv|goal|tool_call)_accuracy|rouge|bleu|gleu|chrf|meteor"
         r"|(?:exact|pattern)_match|string_present|sql_(?:\w+_)?equivalence|data_compare|tool_call_f1"
         r"|^(?:overall_(?:precision|recall|f1)|f1|accuracy|similar|ragas|sas(?:_evaluator)?)$"
-        # By the user's own criteria
+        # These apply the user's own criteria.
         r"|rubric|(?<![a-z])g_?eval$|_dag$|closedqa|^assertions_passed$"
-        # Of one task
+        # These belong to particular tasks.
         r"|^(?:summary_score|summarization|task_completion|knowledge_retention|non_advice)$",
         "generation",
     ),
 )
 _NO_JUDGE = rf"(?:retrieval_)?(?:{_RANKING})|{_OF_DOCUMENTS}|(?:non_llm|id_based)_.*"
-# Names that mislead. DeepEval's first two are 1 when all is well; RAGChecker's counts claims from outside the passages.
+# These names mislead. The first two, DeepEval's, are 1 at best. RAGChecker's counts claims from outside the passages.
 _HIGHER_IS_BETTER = {"pii_leakage": True, "role_violation": True, "self_knowledge": False}
 
 
@@ -76,13 +76,13 @@ def _any_word(words: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![^_])(?:{'|'.join(words.split())})(?![^_])")
 
 
-# Never a score, whatever else the name holds: `faithfulness_threshold`, `judge_tokens`.
+# A name that matches is never a score, whatever else it holds: `faithfulness_threshold`, `judge_tokens`.
 _BOOKKEEPING = re.compile(
     r"(?:^|_)(?:ms|s|secs?|seconds|time|timestamp|date|at|latency|duration|cost|usd|tokens|length|len|chars|threshold"
     r"|cutoff|weight|ids?|idx|index|k_value|std|stdev|stderr|variance|version|seed|temperature)$"
     r"|^(?:threshold|weight|cache)_"
 )
-# No score, unless the name also says what is good or bad: `retries`, but not `num_hallucinations`.
+# A count, such as `retries`, is a score only if its name also has a good or bad word, as `num_hallucinations` does.
 _COUNT = _any_word(
     "count num number n no total size line row page turn step run trial repeat epoch attempts? retries year k top_p "
     "tokens? words cached? code latency cost time"
@@ -108,7 +108,7 @@ _ABOUT_ANSWERS = (_EVERYDAY, _ANSWER, _PASSAGES, _GRADE, _COUNT, _PLAIN_SUBJECT,
 
 
 class Meaning(NamedTuple):
-    """Each field is the field of that name in a Metric."""
+    """What a name implies. The fields mean what those of a Metric do."""
 
     stage: ScoreStage = "generation"
     gated: bool = False
@@ -125,9 +125,8 @@ def meaning_of(name: str) -> Meaning:
     higher = _HIGHER_IS_BETTER.get(plain, None if stage is None and _is_doubtful(words) else is_good(words))
     if _BOOKKEEPING.search(plain) or (stage is None and _is_search_score(plain)):
         return Meaning()
-    if (
-        stage is None and "rank" in words and not is_outcome(name)
-    ):  # the rank of a good thing is better when lower, unless it is inverted
+    if stage is None and "rank" in words and not is_outcome(name):
+        # The rank of a good thing is better when lower, so the word's own direction holds only for a reciprocal.
         higher = "reciprocal" in words or None
     elif higher is None:
         higher = True if stage else _direction_of_measure(plain)
@@ -136,7 +135,7 @@ def meaning_of(name: str) -> Meaning:
         return Meaning(direction_known=is_count)
     stage = stage or ("retrieval" if _PASSAGES.search(plain) and not _ANSWER.search(plain) else "generation")
     exact = stage == "retrieval" and bool(re.fullmatch(_NO_JUDGE, plain))
-    falls_as_k_grows = exact and "precision" in plain and "non_llm" not in plain  # RAGAS's non-LLM one is rank-aware
+    falls_as_k_grows = exact and "precision" in plain and "non_llm" not in plain  # RAGAS's non-LLM one uses ranks.
     return Meaning(stage, gated=not falls_as_k_grows, sampled=not exact, higher_is_better=higher)
 
 
@@ -164,7 +163,7 @@ def _direction_of_measure(plain: str) -> bool | None:
 
 
 def segments_of(name: str) -> list[str]:
-    """The parts of a path such as `faithfulness/v1/score`. The point in `f0.5` parts nothing."""
+    """The parts of a path such as `faithfulness/v1/score`. The point in `f0.5` does not split it."""
     return _BETWEEN_SEGMENTS.split(name)
 
 
@@ -185,20 +184,20 @@ def words_of(name: str) -> list[str]:
 
 
 def _split_prefix(word: str) -> tuple[str, ...]:
-    found = _JOINED_PREFIX.fullmatch(word)
-    return found.groups() if found and _WORD.fullmatch(found[2]) else (word,)
+    match = _JOINED_PREFIX.fullmatch(word)
+    return match.groups() if match and _WORD.fullmatch(match[2]) else (word,)
 
 
 def is_good(words: list[str]) -> bool | None:
     """Whether the words name something good, or None if unknown. Bad outweighs good: `faithfulness_errors`."""
     words = [word for word in words if word not in _FILLER]
-    inverted = words[:1] == ["no"]  # a leading "no" negates the whole name
+    inverted = words[:1] == ["no"]  # A leading "no" negates the whole name.
     good = None
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-        if found := _WORD.fullmatch(word):
+        if match := _WORD.fullmatch(word):
             negated = (before in _NEGATES_NEXT and not (inverted and before == "no")) or after in _NEGATES_PREVIOUS
-            positive = (found["bad"] is None) != negated
-            good = positive if good is not False or found["outcome"] else False
+            positive = (match["bad"] is None) != negated
+            good = positive if good is not False or match["outcome"] else False
     return None if good is None else good != inverted
 
 

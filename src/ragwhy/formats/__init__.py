@@ -13,17 +13,17 @@ from msgspec import structs
 from ragwhy.core.errors import InputError
 from ragwhy.core.garbage import collector_paused
 from ragwhy.core.run import Run
-from ragwhy.formats import delimited, json_rows, layouts, mapping, qrels, questions, saved, spans, tools, trec
+from ragwhy.formats import delimited, json_rows, layouts, mapping, questions, saved, spans, tools, trec
 from ragwhy.formats.columns import Columns
 from ragwhy.formats.passages import settled
 from ragwhy.formats.rows import build_run
-from ragwhy.formats.source import Document, Source
+from ragwhy.formats.source import Cells, Document, Source
 
 __all__ = ["load"]
 
 Reader = Callable[[Source, Columns], Document]
 
-# What a file is, and what to pass instead, by its suffix.
+# For each suffix that is refused, this says what the file is and what to pass instead.
 _NOT_READ = {
     "yaml yml toml": "{}, which is not read; save the questions, or the tool's results, as JSON",
     "xls xlsb ods numbers": "a spreadsheet in the {} format; save it as xlsx or CSV",
@@ -50,13 +50,15 @@ def load(
     names = Columns(columns or {}, golden, strict)
     source = Source.read(os.fspath(path))
     digest = hashlib.sha256()
-    hashing = Thread(target=digest.update, args=[source.data])  # hashlib lets the reader run meanwhile.
+    hashing = Thread(
+        target=digest.update, args=[source.data]
+    )  # hashlib releases the GIL, so reading goes on meanwhile.
     hashing.start()
     try:
         if not (run := saved.decode(source.path, source.data)):
             document = _with_paths(reader_for(source, names)(source, names), names)
             document = tools.translated(source, document, names.chosen.values())
-            document = qrels.regroup_beir(source.path, spans.regroup(source.path, document))
+            document = trec.regroup_beir(source.path, spans.regroup(source.path, document))
             run = build_run(source.path, layouts.arrange(source, document, names), names, passages)
     except RecursionError:
         raise InputError(f"{source.path}: lists or objects are nested too deep") from None
@@ -94,9 +96,9 @@ def _with_paths(document: Document, columns: Columns) -> Document:
     """Gives each JMESPath of `--map` a column, named as the path."""
     paths = [path for path in columns.chosen.values() if re.search(r"[.\[|(]", path)]
 
-    def follow(record: mapping.Cells) -> mapping.Cells:
+    def follow(record: Cells) -> Cells:
         for path in paths:
-            with suppress(ValueError):  # What is no JMESPath may still be the name of a column.
+            with suppress(ValueError):  # A text that is not valid JMESPath may still be the name of a column.
                 record = record | mapping.apply({path: path}, record)
         return record
 

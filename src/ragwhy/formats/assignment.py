@@ -1,4 +1,4 @@
-"""Decides which column holds which field. Names propose; the cells and the other columns decide."""
+"""Decides which column holds which field. A name gives a guess, which the cells and other columns must confirm."""
 
 import re
 import shlex
@@ -8,15 +8,14 @@ from typing import Any
 from ragwhy.core.errors import InputError
 from ragwhy.core.score_names import meaning_of
 from ragwhy.core.text import squash
-from ragwhy.formats import labels, lists, scalars
+from ragwhy.formats import lists, scalars
 from ragwhy.formats.columns import Columns
+from ragwhy.formats.fields import PLACES
 from ragwhy.formats.headings import AS_LABELS, Guess, guess, is_parameter, key
 from ragwhy.formats.mapping import opened
 from ragwhy.formats.sample import is_compound
 
-Samples = Mapping[str, list[Any]]  # Some filled cells of each column.
-
-PLACES = ("relevant_places", "context_places")
+Samples = Mapping[str, list[Any]]  # These are some filled cells of each column.
 
 _LONGEST_TITLE = 150
 _LIST_OF_FILES = re.compile(r"""\[(?:['"][^'"]{1,150}\.(?:md|pdf|txt|html?|docx?)['"],? ?)+\]""")
@@ -27,16 +26,18 @@ _LIKELIER_WINS = {"question", "id", "history", *_AMOUNTS}
 
 
 class Assignment:
+    """`fields` pairs columns with fields. Of the other columns, all but `inputs` and `passed_over` may be scores."""
+
     def __init__(self, path: str, columns: Columns, samples: Samples) -> None:
         self.path, self.samples = path, samples
         spelled = {key(name): name for name in samples}
         wanted = {field: name if name in samples else spelled.get(key(name)) for field, name in columns.chosen.items()}
         self.chosen = {field: name for field, name in wanted.items() if name is not None}
         named = {name: guessed for name in samples if name not in self.chosen.values() and (guessed := guess(name))}
-        self.guesses = {name: fit for name in named if (fit := _borne_out(name, named[name], samples[name]))}
+        self.guesses = {name: fit for name in named if (fit := _confirmed(name, named[name], samples[name]))}
         self.unread: list[str] = []
-        self._tell_labels_from_results(columns.golden)
-        fields = dict.fromkeys(each.field for each in self.guesses.values() if each.field not in self.chosen)
+        self._find_labels(columns.golden)
+        fields = dict.fromkeys(fit.field for fit in self.guesses.values() if fit.field not in self.chosen)
         picked = [(name, field) for field in fields for name in self._choose(field)]
         # One column may fill two fields, and several may fill `tags`.
         self.fields = [(name, field) for field, name in self.chosen.items()] + picked
@@ -59,18 +60,18 @@ class Assignment:
     def _has(self, field: str) -> bool:
         return field in self.chosen or any(self.samples[name] for name in self._named(field))
 
-    def _tell_labels_from_results(self, golden: bool) -> None:
-        """A name that does not say whose it is, such as `answer` or `context`, may be the golden set's."""
+    def _find_labels(self, golden: bool) -> None:
+        """Decides whether an unqualified name, such as `answer` or `context`, holds labels and not results."""
         answers = self._named("answer")
-        bare = [name for name in answers if self.guesses[name].bare]
-        answer_is_label = len(bare) == 1 and (golden or len(answers) > 1) and not self._has("reference")
+        plain = [name for name in answers if self.guesses[name].unqualified]
+        answer_is_label = len(plain) == 1 and (golden or len(answers) > 1) and not self._has("reference")
         if answer_is_label:
-            self.guesses[bare[0]] = self.guesses[bare[0]]._replace(field="reference")
+            self.guesses[plain[0]] = self.guesses[plain[0]]._replace(field="reference")
         scored = any(cells and meaning_of(n).gated for n, cells in self.samples.items() if n not in self.guesses)
         only_labels = self._has("reference") and not self._has("answer") and not scored
         for field in ("contexts", "context_ids"):
-            retrieved = [name for name in self._named(field) if not self.guesses[name].bare]
-            for name in (name for name in self._named(field) if self.guesses[name].bare and self.samples[name]):
+            retrieved = [name for name in self._named(field) if not self.guesses[name].unqualified]
+            for name in (name for name in self._named(field) if self.guesses[name].unqualified and self.samples[name]):
                 guessed, is_context = self.guesses[name], key(name) == "context"
                 in_golden_set = only_labels and (golden or (is_context and answers) or not guessed.usual)
                 # `retrieval_context` is DeepEval's name, and there `context` is what should have been found.
@@ -78,7 +79,7 @@ class Assignment:
                 beside_results = is_pair and retrieved and not any(self._repeats(name, other) for other in retrieved)
                 if (in_golden_set or beside_results) and not self._has(AS_LABELS[field]):
                     self.guesses[name] = guessed._replace(field=AS_LABELS[field])
-                elif _is_lone(guessed) and "context" not in key(name):
+                elif _is_single_source(guessed) and "context" not in key(name):
                     del self.guesses[name]
 
     def _repeats(self, name: str, other: str) -> bool:
@@ -97,7 +98,7 @@ class Assignment:
         if field in ("tags", "scores"):
             return names
         if field == "answer" and self.guesses[names[0]].usual and not self.samples[names[0]]:
-            names = [name for name in names if self.guesses[name].usual]  # Blank answers are a result, not a gap.
+            names = [name for name in names if self.guesses[name].usual]  # Blank answers are a real result.
         names = [name for name in names if self.samples[name]] or names[:1]
         for name in reversed(names[:]):
             if any(self._repeats(name, other) for other in names if other != name):
@@ -109,24 +110,27 @@ class Assignment:
     def _likeliest(self, field: str, names: list[str]) -> list[str]:
         """The one column that plainly holds the field. Where a wrong guess would change a verdict, the user chooses."""
         listed = [name for name in names if field == "contexts" and all(map(is_compound, self.samples[name]))]
-        if len(listed) == 1:  # Beside the list, a text is what the prompt made of it.
+        if len(listed) == 1:  # A text beside the list is only the passages as formatted for the prompt.
             return listed
         first, second = (self.guesses[name] for name in names[:2])
         depth = None if field in _LIKELIER_WINS else 2  # The last part of a rank is only the order of the usual names.
-        may_be_reference = field == "answer" and first.bare and not second.bare
+        may_be_reference = field == "answer" and first.unqualified and not second.unqualified
         if not may_be_reference and first.rank[:depth] < second.rank[:depth]:
             return names[:1]
         if field in _AMOUNTS or (not first.usual and field not in ("question", "answer", "contexts", "reference")):
             return []
-        likelier = shlex.quote(f"{field}={names[first.bare and not second.bare]}")
+        likelier = shlex.quote(f"{field}={names[first.unqualified and not second.unqualified]}")
         raise InputError(
             f"{self.path}: both {names[0]!r} and {names[1]!r} could be the {field} column; "
             f"choose with --map {field}=COLUMN, as in --map {likelier}"
         )
 
 
-def _borne_out(name: str, guessed: Guess, cells: list[Any]) -> Guess | None:
-    """The guess as the cells bear it out: `correct_answer` may be a verdict, and `retrieved_docs` a count or ids."""
+def _confirmed(name: str, guessed: Guess, cells: list[Any]) -> Guess | None:
+    """The guess as corrected by the cells, or None if they contradict it.
+
+    For example, `correct_answer` may hold verdicts, and `retrieved_docs` may hold counts or ids.
+    """
     field = guessed.field
     if not cells or field in PLACES or (field == "latency" and guessed.usual):
         return guessed
@@ -147,7 +151,7 @@ def _borne_out(name: str, guessed: Guess, cells: list[Any]) -> Guess | None:
         guessed = _as_ids_or_texts(name, guessed, [cell for cell in cells if lists.unpack(cell) != []])
     except ValueError:
         return guessed if guessed.usual else None
-    return None if guessed.field == "context_ids" and _is_lone(guessed) else guessed
+    return None if guessed.field == "context_ids" and _is_single_source(guessed) else guessed
 
 
 def _is_something_else(name: str, field: str, cells: list[Any]) -> bool:
@@ -164,12 +168,12 @@ def _is_something_else(name: str, field: str, cells: list[Any]) -> bool:
 
 
 def _is_score(cell: Any) -> bool:
-    return isinstance(cell, bool) or scalars.is_number(cell) or labels.read(cell) is not None
+    return isinstance(cell, bool) or scalars.is_number(cell) or scalars.label(cell) is not None
 
 
-def _is_lone(guessed: Guess) -> bool:
+def _is_single_source(guessed: Guess) -> bool:
     """A single `source` or `doc_id` may say where the question came from, and not what was retrieved."""
-    return guessed.bare and not guessed.usual and not guessed.plural
+    return guessed.unqualified and not guessed.usual and not guessed.plural
 
 
 def _may_be_ids(name: str, guessed: Guess) -> bool:
@@ -177,7 +181,7 @@ def _may_be_ids(name: str, guessed: Guess) -> bool:
 
 
 def _as_ids_or_texts(name: str, guessed: Guess, cells: list[Any]) -> Guess:
-    """Documents and sources are as often named as quoted."""
+    """A column of documents or sources may hold either their ids or their texts, so the cells decide."""
     if cells and guessed.field in _AS_IDS and _may_be_ids(name, guessed):
         may_be_titles = not guessed.usual and ("doc" in key(name) or "source" in key(name))
         if all(map(lists.are_ids, cells)) or (may_be_titles and not _hold_sentences(cells)):

@@ -8,8 +8,6 @@ from ragwhy.core.errors import InputError
 from ragwhy.core.run import Run
 from ragwhy.formats.headings import NAMES, guess, hint, key
 
-__all__ = ["NAMES", "Columns", "describe", "key", "list_columns", "score_name", "unread_notice"]
-
 
 @dataclass
 class Columns:
@@ -18,6 +16,7 @@ class Columns:
     strict: bool = True  # Each chosen column must exist.
 
     def __post_init__(self) -> None:
+        self._fields: dict[str, str | None] = {}  # `field_of` is asked about every cell of the sample.
         for field, column in self.chosen.items():
             if field not in NAMES:
                 raise InputError(f"--map {field}={column}: no field is named {field!r}; use one of {', '.join(NAMES)}")
@@ -34,7 +33,9 @@ class Columns:
         return every if "question" in every else sure
 
     def field_of(self, name: str) -> str | None:
-        return next(iter(self.known([name])), None)
+        if name not in self._fields:
+            self._fields[name] = next(iter(self.known([name])), None)
+        return self._fields[name]
 
     def count_known(self, names: Iterable[str]) -> int:
         """How many fields the names stand for. One alone counts only if it could identify a question."""

@@ -18,10 +18,9 @@ _COMMA_FRACTION = re.compile(r'[;\n][ "]*+-?[\d.]++,\d++[ "]*+(?:[;\n]|$)')
 
 
 def read(source: Source, columns: Columns) -> Document:
-    csv.field_size_limit(2**31 - 1)  # a cell of passages outgrows the default 128 kB
-    may_be_too_long = source.text.count("\n") > MAX_ROWS
+    csv.field_size_limit(2**31 - 1)  # A cell of passages outgrows the default 128 kB.
     separator, header = _find_header(source, columns)
-    if may_be_too_long:  # counting rows is much quicker than building them
+    if source.text.count("\n") > MAX_ROWS:  # Counting rows is much quicker than building them.
         check_row_count(source.path, sum(number > header[0] for number, _ in _lines(source, separator)))
     # Spreadsheets separate by semicolons where the comma is taken by fractions.
     decimal_comma = separator == ";" and bool(_COMMA_FRACTION.search(source.text))
@@ -49,7 +48,7 @@ def _lines(source: Source, separator: str) -> Iterator[Line]:
     number = 1
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = list(map(str.strip, row))
             if any(cells):
                 yield number, cells
             number = reader.line_num + 1

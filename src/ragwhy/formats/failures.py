@@ -43,9 +43,9 @@ def blames_judge(text: object) -> bool:
 class Marker(NamedTuple):
     """A column that marks the rows in which other scores failed."""
 
-    kind: str  # a group of _COLUMN
-    about: list[str] | None  # the scores' names; None for all that a judge gave
-    may_be_verdict: bool = False  # `faithfulness_failed` may mean that it fell short of a threshold
+    kind: str  # This is the name of a group of _COLUMN, or "blame" for a status that counts only if it names the judge.
+    about: list[str] | None  # These are the scores' names. None means all judged scores.
+    may_be_verdict: bool = False  # `faithfulness_failed` may mean that it fell short of a threshold.
 
     def shows_failure(self, cell: Any) -> bool:
         if self.kind == "flag":
@@ -59,25 +59,25 @@ class Marker(NamedTuple):
 
 def marker(name: str, cells: Iterable[Any], scores: Collection[str]) -> Marker | None:
     """What the column says of the other `scores`, if its name and its cells make it a marker."""
-    if not (found := _COLUMN.fullmatch("_".join(words_of(name)))):
+    if not (match := _COLUMN.fullmatch("_".join(words_of(name)))):
         return None
-    kind, subject = found.lastgroup or "", found["subject"] or ""
+    kind, subject = match.lastgroup or "", match["subject"] or ""
     values = {_word(cell) for cell in cells if not scalars.is_gap(cell)}
     if values & _VERDICTS or any(re.fullmatch(r"[\d.]+", value) for value in values - {"0", "1"}):
-        return None  # a score in its own right
+        return None  # The column is itself a score.
     if not subject and kind == "reason":
         return Marker(kind, None)
     if _ANY_SCORE.fullmatch(subject):
         if kind == "done" and not any(meaning_of(score).gated for score in scores if score != name):
-            return None  # with no score to be about, `judge_ok` is the verdict
+            return None  # With no score to be about, `judge_ok` is the verdict.
         return Marker(kind, None, may_be_verdict=kind == "done")
     subject = re.sub(rf"_(?:{_JUDGE}|score)$", "", subject)
     about = [score for score in scores if score != name and "_".join(words_of(score)) in (subject, f"{subject}_score")]
     if not about and kind == "status" and (values & _SUCCEEDED or any(map(describes_failure, values))):
-        return Marker("blame", None)  # a bare "error" may be the pipeline's, and then a zero is a real score
+        return Marker("blame", None)  # A bare "error" may be the pipeline's, and then a zero is a real score.
     if not about or kind == "done":
         return None
-    says_fail = found["flag"] or ("fail" if kind == "status" and not values & _SUCCEEDED else "")
+    says_fail = match["flag"] or ("fail" if kind == "status" and not values & _SUCCEEDED else "")
     return Marker(kind, about, may_be_verdict=says_fail.startswith("fail"))
 
 

@@ -6,34 +6,31 @@ from functools import partial
 from typing import Any
 
 from ragwhy.core.run import Row
-from ragwhy.formats import lists, passages, places, scalars
+from ragwhy.formats import lists, passages, scalars
 from ragwhy.formats.headings import guess
 
 Store = Callable[[Row, Any], None]
 
-PROSE = {"question", "id", "answer", "reference"}  # here "None" or "N/A" is text, and not a gap
+PROSE = {"question", "id", "answer", "reference"}  # In these fields "None" or "N/A" is text, and not a gap.
+PLACES = ("relevant_places", "context_places")  # These hold pages or sections, which are added to the ids.
 
 _MILLISECONDS = re.compile(r"(?:[a-z]Ms|(?i:(?:^|[\W_])ms|millis|milliseconds))\W*$")
 
 
 def store_for(field: str, column: str, decimal_comma: bool, seen: dict[str, str]) -> Store:
-    """`seen` holds the passages read so far."""
+    """The function that stores a cell of the column in a row. `seen` holds the passages read so far."""
     plural = bool((named := guess(column)) and named.plural)
-    if field == "contexts":
-        return partial(_store_contexts, seen)
-    if field == "reference":
-        return partial(_set_references, plural)
-    if field == "history":
-        return lambda row, value: row.inputs.update(history=lists.unpack(value))
-    if field in ("tokens", "tokens_in", "tokens_out"):
-        return partial(_add_tokens, decimal_comma)
-    if field == "unanswerable":
-        return lambda row, value: setattr(row, "answerable", not scalars.flag(value))
-    if field in ("relevant_places", "context_places"):
-        return partial(_add_places, field == "relevant_places", places.kind_of("_".join(column.split())) or "page")
-    if field == "tags":
-        return _add_tags
     per_second = 1000 if _MILLISECONDS.search(column) else 1
+    stores: dict[str, Store] = {
+        "contexts": partial(_store_contexts, seen),
+        "reference": partial(_set_references, plural),
+        "inputs": lambda row, value: row.inputs.update(lists.named(value)),
+        "history": lambda row, value: row.inputs.update(history=lists.unpack(value)),
+        "unanswerable": lambda row, value: setattr(row, "answerable", not scalars.flag(value)),
+        "tags": lambda row, value: setattr(row, "tags", list(dict.fromkeys(row.tags + lists.tags(value)))),
+        **dict.fromkeys(("tokens", "tokens_in", "tokens_out"), partial(_add_tokens, decimal_comma)),
+        **dict.fromkeys(PLACES, partial(_add_places, field == "relevant_places", column)),
+    }
     converters: dict[str, Callable[[Any], Any]] = {
         "question": lambda value: scalars.text(value).strip(),
         "id": scalars.identifier,
@@ -48,14 +45,11 @@ def store_for(field: str, column: str, decimal_comma: bool, seen: dict[str, str]
         "cost": lambda value: scalars.number(value.strip(" $") if isinstance(value, str) else value, decimal_comma),
         "reasons": _reasons,
     }
-    if field == "inputs":
-        return lambda row, value: row.inputs.update(lists.named(value))
-    convert = converters[field]
-    return lambda row, value: setattr(row, field, convert(value))
+    return stores.get(field) or (lambda row, value: setattr(row, field, converters[field](value)))
 
 
 def store_input(path: str) -> Store:
-    """`filter.year` goes back into the object that it came from."""
+    """Stores a flattened input, such as `filter.year`, as the nested object that it was."""
     *parents, name = path.split(".")
 
     def store(row: Row, value: Any) -> None:
@@ -70,7 +64,7 @@ def store_input(path: str) -> Store:
 
 def keep_extra(column: str, row: Row, value: Any) -> None:
     """Only plain values and lists of them are kept, since a nested cell may be too deep to mask."""
-    if all(isinstance(item, str | int | float) for item in (value if isinstance(value, list) else [value])):
+    if scalars.is_plain(value):
         row.extras[column] = value
 
 
@@ -80,13 +74,14 @@ def _first_answer(value: Any) -> str:
     return scalars.output(next(iter(listed), "") if isinstance(listed, list) else value)
 
 
-def _add_places(are_labels: bool, kind: str, row: Row, value: Any) -> None:
+def _add_places(are_labels: bool, column: str, row: Row, value: Any) -> None:
     """A column of pages gives one for each id, or all the pages of a single document."""
-    given, names = lists.tags(value), list((row.relevant_ids if are_labels else row.context_ids) or ())
-    names *= len(given) if len(set(names)) == len(names) == 1 else 1
-    if len(names) != len(given):
+    places, names = lists.tags(value), list((row.relevant_ids if are_labels else row.context_ids) or ())
+    names *= len(places) if len(names) == 1 else 1
+    if len(names) != len(places):
         return
-    ids = [places.ids(name, {kind: place})[0] for name, place in zip(names, given, strict=True)]
+    kind = passages.place_kind("_".join(column.split())) or "page"
+    ids = [passages.ids_with_places(name, {kind: place})[0] for name, place in zip(names, places, strict=True)]
     if are_labels and row.relevant_ids:
         row.relevant_ids = {placed: row.relevant_ids[name] for placed, name in zip(ids, names, strict=True)}
     elif not are_labels:
@@ -99,15 +94,14 @@ def _add_tokens(decimal_comma: bool, row: Row, value: Any) -> None:
 
 
 def _store_contexts(seen: dict[str, str], row: Row, value: Any) -> None:
-    if type(value) is list and set(map(type, value)) == {str}:  # the usual case, which has no ids to look for
-        row.contexts = _shared(seen, lists.texts(value))
-        return
-    found = passages.in_cell(value)
-    row.contexts = _shared(seen, [passage.text or "" for passage in found])
-    if row.context_ids is None:  # a column of ids outranks the passages' own
-        row.context_ids = passages.every([passage.id for passage in found])
-    if any(passage.random_id for passage in found):
-        row.random_ids = passages.every([passage.random_id or passage.id for passage in found])
+    items = passages.in_cell(value)
+    row.contexts = _shared(seen, passages.texts(items))
+    if dict in map(type, items):
+        read = list(map(passages.read, items))
+        if row.context_ids is None:  # A column of ids outranks the ids within the passages.
+            row.context_ids = passages.every([passage.id for passage in read])
+        if any(passage.random_id for passage in read):
+            row.random_ids = passages.every([passage.random_id or passage.id for passage in read])
 
 
 def _shared(seen: dict[str, str], texts: list[str]) -> list[str]:
@@ -119,12 +113,8 @@ def _set_references(holds_lists: bool, row: Row, value: Any) -> None:
     """A list holds alternatives. Only a plural column is unpacked: elsewhere "[1, 2]" may be the answer itself."""
     listed = isinstance(value, list) or (holds_lists and isinstance(lists.unpack(value), list))
     parts = lists.texts(value) if listed else [scalars.text(value)]
-    if given := list(filter(None, parts)):
-        row.reference, *row.other_references = given
-
-
-def _add_tags(row: Row, value: Any) -> None:
-    row.tags = list(dict.fromkeys(row.tags + lists.tags(value)))
+    if references := list(filter(None, parts)):
+        row.reference, *row.other_references = references
 
 
 def _reasons(value: Any) -> dict[str, str]:

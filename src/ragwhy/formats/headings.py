@@ -1,6 +1,7 @@
-"""The field that a column's name suggests. A name is read as words: whose it is (`gold`), and what it holds (`answer`).
+"""Guesses a column's field from its name: one of the usual names, or else a name made of known words.
 
-One word that is not known, as in `answer_relevancy`, makes it the name of something else.
+In `gold_answer`, one word says where the value comes from, and the other what it is. A name with any unknown word,
+such as `answer_relevancy`, gives no guess.
 """
 
 import re
@@ -8,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ragwhy.core.score_names import WRAPPERS, meaning_of, segments_of
-from ragwhy.formats.places import PLACE
+from ragwhy.formats.passages import PLACE
 
 NAMES = {
     "question": "question user_input query question_text query_text input prompt",
@@ -36,7 +37,7 @@ NAMES = {
 }
 AS_LABELS = {"answer": "reference", "contexts": "relevant_passages", "context_ids": "relevant_ids"}
 
-# The columns that lay a table out. Each pattern is for a name's `key`.
+# These match the `key` of a column that numbers repeats, names a metric, holds its value, or names a pipeline.
 REPEAT = re.compile(
     r"(query|question)?(run|trial|repeat|repetition|rep|epoch|seed|attempt|iteration|round)(id|no|num|number|idx|index)?"
 )
@@ -49,6 +50,7 @@ PIPELINE = re.compile(
     r"|method|strategy|retriever|reranker|provider|version|approach|technique|setup|mode|framework|architecture)"
     r"(name|id|type|label|used)?|(app|run)(name|label)|appid|arm|condition|(top)?k|chunk(size|overlap)|temperature"
 )
+CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})")  # This matches between two words.
 _SUMMARY = re.compile(
     r"(overall|grand|macro|micro)?(average|avg|mean|total|overall|summary|aggregate|sum|median|std|stdev|stddev|min|max)"
     r"s?(scores?|results?|metrics|values?)?"
@@ -64,9 +66,9 @@ _USUAL = {key(name): (field, rank) for field, names in NAMES.items() for rank, n
 _KINDS = {
     "gold": "gold golden ground truth groundtruth gt true expected expectation reference ref ideal correct target "
     "human annotated desired relevant supporting positive oracle standard",
-    "made": "generated predicted pred prediction generation completion actual model llm rag system bot ai assistant "
-    "agent chatbot final candidate gen our pipeline app",
-    "found": "retrieved retrieval retrieve search returned reranked fetched top topk used",
+    "generated": "generated predicted pred prediction generation completion actual model llm rag system bot ai "
+    "assistant agent chatbot final candidate gen our pipeline app",
+    "retrieved": "retrieved retrieval retrieve search returned reranked fetched top topk used",
     "question": "question query input prompt q request",
     "answer": "answer ans response output reply result",
     "passage": "context ctx passage chunk doc document source node evidence snippet paragraph excerpt quote",
@@ -74,19 +76,20 @@ _KINDS = {
     "filler": "text content list str string json user original k",
 }
 _KIND = {word: kind for kind, words in _KINDS.items() for word in words.split()}
-_STANDS_ALONE = {  # these need no `answer` after them, as `correct` and `model` do
+_STANDS_ALONE = {  # These name an answer by themselves, unlike `correct` or `model`.
     *("truth", "groundtruth", "gt", "gold", "golden", "reference", "ideal", "target", "expected"),
     *("pred", "prediction", "predicted", "generation", "generated", "completion", "actual"),
 }
 _PER_CALL = r"(?:(?:total|usage|token|response|query|request|answer|e2e|estimated|llm|num|n)_)*"
-_DUE = rf"(?:(?:{'|'.join(_KINDS['gold'].split())}|expect|should|must|is|to|be)_)+"
-_DONE = rf"(?:(?:{'|'.join(_KINDS['made'].split())}|did|is|was|has|answer|response)_)"
+_EXPECTED = rf"(?:(?:{'|'.join(_KINDS['gold'].split())}|expect|should|must|is|to|be)_)+"
+_ACTUAL = rf"(?:(?:{'|'.join(_KINDS['generated'].split())}|did|is|was|has|answer|response)_)"
 _DECLINE = r"(?:abstain(?:ed)?|abstention|refus(?:e|ed|al)|declined?)"
 _SPELLED_OUT = {
-    "abstained": rf"{_DONE}+{_DECLINE}|abstained|refused|declined",
-    "unanswerable": rf"{_DUE}(?:{_DECLINE}|no_answer)|{_DECLINE}_expected|(?:{_DUE})?(?:unanswerable|impossible)",
-    "answerable": rf"{_DUE}answerable|(?:should|must)_answer",
-    "relevant_places": rf"{_DUE}(?:(?:source|doc)_)?{PLACE}",
+    "abstained": rf"{_ACTUAL}+{_DECLINE}|abstained|refused|declined",
+    "unanswerable": rf"{_EXPECTED}(?:{_DECLINE}|no_answer)|{_DECLINE}_expected"
+    rf"|(?:{_EXPECTED})?(?:unanswerable|impossible)",
+    "answerable": rf"{_EXPECTED}answerable|(?:should|must)_answer",
+    "relevant_places": rf"{_EXPECTED}(?:(?:source|doc)_)?{PLACE}",
     "context_places": rf"retrieved_(?:(?:source|doc)_)?{PLACE}",
     "latency": rf"{_PER_CALL}(?:latency|duration|elapsed(?:_time)?|(?:response|total|execution)_time|time_taken)"
     r"(?:_in)?(?:_(?:m?s|sec|second|millisecond))?",
@@ -109,14 +112,14 @@ _PARAMETER = re.compile(
 
 class Guess(NamedTuple):
     field: str
-    rank: tuple[int, ...]  # of two columns for one field, the lower is the likelier
-    usual: bool = False  # one of NAMES, perhaps behind a prefix; any other guess must suit the cells
-    bare: bool = False  # the name does not say whose it is: `answer` may be the reference, `context` the gold passage
+    rank: tuple[int, ...]  # Of two columns for one field, the one with the lower rank is the likelier.
+    usual: bool = False  # The name is one of NAMES, perhaps behind a prefix. Any other guess must suit the cells.
+    unqualified: bool = False  # The name could be a result's or a label's, as `answer` and `context` could.
     plural: bool = False
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", name).casefold())
+    return re.findall(r"[^\W_]+", CAMEL_CASE.sub(" ", name).casefold())
 
 
 def _singular(word: str) -> str:
@@ -142,67 +145,65 @@ def is_setting(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def guess(name: str) -> Guess | None:
-    if usual := _USUAL.get(key(name)):
-        parents, leaf = [], name
-    else:
-        *parents, leaf = segments_of(name)
+    *parents, leaf = [name] if key(name) in _USUAL else segments_of(name)
     outer = ["_".join(_words(parent)) for parent in parents]
-    said = [_singular(word) for parent in outer if parent not in WRAPPERS for word in parent.split("_")]
-    own = _words(leaf)
-    words = said + list(map(_singular, own))
-    made = any(parent.startswith("output") for parent in outer)
-    if not said:
-        usual = _USUAL.get(key(leaf))
-    if said and _KIND.get(said[-1]) == "answer" and _composed(words[len(said) :]) in ("contexts", "context_ids"):
-        words = ["retrieved", *words[len(said) :]]  # the passages in a reply: `response.sources`
-    field = usual[0] if usual else _spelled_out(words) or _composed(words)
-    if field is None or (field == "id" and made):  # a reply's id differs in every run
+    qualifiers = [_singular(word) for parent in outer if parent not in WRAPPERS for word in parent.split("_")]
+    leaf_words = _words(leaf)
+    words = qualifiers + list(map(_singular, leaf_words))
+    is_output = any(parent.startswith("output") for parent in outer)
+    usual = None if qualifiers else _USUAL.get(key(leaf))
+    if (
+        qualifiers
+        and _KIND.get(qualifiers[-1]) == "answer"
+        and _composed(words[len(qualifiers) :]) in ("contexts", "context_ids")
+    ):
+        words = ["retrieved", *words[len(qualifiers) :]]  # As in `response.sources`, these were retrieved.
+    spelled_out = (field for field, pattern in _SPELLED_OUT.items() if re.fullmatch(pattern, "_".join(words)))
+    field = usual[0] if usual else next(spelled_out, None) or _composed(words)
+    if field is None or (field == "id" and is_output):  # A reply's id differs in every run.
         return None
-    bare = not {_KIND.get(word) for word in words} & {"gold", "made", "found"}
+    unqualified = not {_KIND.get(word) for word in words} & {"gold", "generated", "retrieved"}
     if field == "answer":
-        bare = [word for word in words if _KIND.get(word) != "filler"] in (["answer"], ["a"]) and not made
-    plural = bool(own) and _singular(own[-1]) != own[-1]
-    if field == "question":  # whatever its prefix, `question` is likelier than `prompt`
+        unqualified = [word for word in words if _KIND.get(word) != "filler"] in (["answer"], ["a"]) and not is_output
+    plural = bool(leaf_words) and _singular(leaf_words[-1]) != leaf_words[-1]
+    if field == "question":  # Whatever its prefix, `question` is likelier than `prompt`.
         heads = [_USUAL.get(word, (field, len(_USUAL)))[1] for word in words if _KIND.get(word) == "question"]
-        return Guess(field, (usual[1] if usual else min(heads), not usual, made, len(parents)), bool(usual))
-    rank = (not usual, bool(parents) + (bool(parents) and not made), usual[1] if usual else 0)
-    return Guess(field, rank, bool(usual), bare, plural)
+        return Guess(field, (usual[1] if usual else min(heads), not usual, is_output, len(parents)), bool(usual))
+    rank = (not usual, bool(parents) + (bool(parents) and not is_output), usual[1] if usual else 0)
+    return Guess(field, rank, bool(usual), unqualified, plural)
 
 
 def hint(name: str, golden: bool) -> str | None:
-    """The field that a name's known words suggest. It is too doubtful to use, and good enough to offer."""
+    """The field that a name's known words suggest. It is too doubtful to use, so it is only offered as a --map."""
     field = _composed([word for word in map(_singular, _words(name)) if word in _KIND])
     return AS_LABELS.get(field or "", field) if golden else field
 
 
-def _spelled_out(words: list[str]) -> str | None:
-    return next((field for field, names in _SPELLED_OUT.items() if re.fullmatch(names, "_".join(words))), None)
-
-
 def _composed(words: list[str]) -> str | None:
+    """The field that the kinds of the words add up to."""
     kinds = {_KIND.get(word, "filler" if word.isdigit() and "top" in words else None) for word in words} - {"filler"}
     if None in kinds or not kinds:
         return None
     if "question" in kinds:
         return "question" if kinds == {"question"} else None
-    if kinds & {"passage", "found", "id"} or words == ["relevant"]:
+    if kinds & {"passage", "retrieved", "id"} or words == ["relevant"]:
         return _of_passages(words, kinds)
     if "answer" not in kinds and not _STANDS_ALONE & {*words[-1:], *(words[-2:] if words[-1] == "text" else ())}:
         return None
     if "gold" in kinds:
-        return None if "made" in kinds else "reference"
+        return None if "generated" in kinds else "reference"
     return "answer"
 
 
 def _of_passages(words: list[str], kinds: set[str | None]) -> str | None:
-    if "answer" in kinds and not ({"found", "gold"} & kinds and ("passage" in kinds or "result" in words)):
+    if "answer" in kinds and not ({"retrieved", "gold"} & kinds and ("passage" in kinds or "result" in words)):
         return None
-    if "passage" not in kinds and ("made" in kinds or "name" in words):
+    if "passage" not in kinds and ("generated" in kinds or "name" in words):
         return None
     if "gold" in kinds:
-        if "found" in kinds and "relevant" in words:  # `relevant_retrieved` is where the two lists meet
+        if "retrieved" in kinds and "relevant" in words:  # `relevant_retrieved` is the overlap of two lists.
             return None
         return "relevant_ids" if "id" in kinds else "relevant_passages"
-    if len(kinds) == 1 and "passage" not in kinds and "retrieved" not in words:  # `search`, `url`
+    if len(kinds) == 1 and "passage" not in kinds and "retrieved" not in words:  # `search` or `url` is too vague.
         return None
     return "context_ids" if "id" in kinds else "contexts"

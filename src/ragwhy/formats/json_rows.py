@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
 from itertools import chain, islice
@@ -14,9 +14,9 @@ from ragwhy.core.errors import InputError
 from ragwhy.core.run import Surroundings
 from ragwhy.formats import means, tools, wrappers
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.source import MAX_ROWS, Document, Record, Source, check_row_count
+from ragwhy.formats.source import MAX_ROWS, Document, Source, check_row_count
 
-_VALUE_START = re.compile(r"[^\s\ufeff]")  # files joined by `cat` keep their byte order marks
+_VALUE_START = re.compile(r"[^\s\ufeff]")  # Files joined by `cat` keep their byte order marks.
 _decode_line = msgspec.json.Decoder().decode
 
 
@@ -30,12 +30,13 @@ class _Metadata(msgspec.Struct):
 
 def read(source: Source, columns: Columns) -> Document:
     opening = source.data[: 2**20]
-    if 2 * opening.count(b"\n") * len(source.data) > MAX_ROWS * len(opening):  # likely too long: say so before the work
+    # If its first megabyte suggests too many rows, the file is counted before it is parsed.
+    if 2 * opening.count(b"\n") * len(source.data) > MAX_ROWS * len(opening):
         check_row_count(source.path, source.data.count(b"\n{"))
     values = _values(source)
     first = list(islice(values, 2))
     whole = _whole_file(source, first[0][1], columns) if len(first) == 1 else None
-    return whole or Document(_records(source, chain(first, values)))
+    return whole or Document(source.records(chain(first, values)))
 
 
 def _whole_file(source: Source, value: Any, columns: Columns) -> Document | None:
@@ -44,17 +45,16 @@ def _whole_file(source: Source, value: Any, columns: Columns) -> Document | None
         return document
     match value:
         case {"rows": [_, *_] as rows}:
-            beside = means.among(wrappers.values_beside({**value, "rows": None, "settings": None}))
-            return Document(_array_records(source, list(rows)), {**_metadata(source, value), "means": beside})
+            beside = wrappers.values_beside({**value, "rows": None, "settings": None})
+            return source.table(rows, **_metadata(source, value), means=means.among(beside))
         case list() | dict() if table := wrappers.find(source, value, columns):
-            return Document(_array_records(source, table[0]), {"means": means.among(table[1])})
-        case list(rows):
-            return Document(_array_records(source, rows))
-        case dict():
-            if averages := means.of_object(source.path, value, columns):
-                return Document([], {**_metadata(source, value), "means": averages})
-            if [] in (value.get("rows"), value.get("data")):
-                return Document([])
+            return source.table(table[0], means=means.among(table[1]))
+        case list():
+            return source.table(value)
+        case dict() if averages := means.of_object(source.path, value, columns):
+            return source.table([], **_metadata(source, value), means=averages)
+        case {"rows": []} | {"data": []}:
+            return Document([])
     return None
 
 
@@ -75,9 +75,9 @@ def _values_in_text(source: Source) -> Iterator[tuple[str, Any]]:
     """The slower parser, which reads across lines, accepts NaN and says where a fault is."""
     text, decoder = source.text, json.JSONDecoder()
     line, start, end = 1, 0, 0
-    while found := _VALUE_START.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
+    while opening := _VALUE_START.search(text, end):
+        line += text.count("\n", start, opening.start())
+        start = opening.start()
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
@@ -90,22 +90,8 @@ def _values_in_text(source: Source) -> Iterator[tuple[str, Any]]:
         yield f"line {line}", value
 
 
-def _array_records(source: Source, rows: list[Any]) -> Iterator[Record]:
-    check_row_count(source.path, len(rows))
-    return _records(source, ((f"row {number}", row) for number, row in enumerate(rows, 1)))
-
-
-def _records(source: Source, values: Iterable[tuple[str, Any]]) -> Iterator[Record]:
-    for where, value in values:
-        if not isinstance(value, dict):
-            hint = '; pandas leaves the column names out with orient="values"' if isinstance(value, list) else ""
-            raise InputError(f'{source.path}, {where}: a row must be an object, such as {{"question": "..."}}{hint}')
-        yield where, value
-
-
 def _metadata(source: Source, run: dict[str, Any]) -> dict[str, Any]:
     try:
-        about = msgspec.structs.asdict(msgspec.convert(run, _Metadata))
+        return msgspec.structs.asdict(msgspec.convert(run, _Metadata))
     except (ValueError, OverflowError) as error:
         raise InputError(f"{source.path}: {error}") from None
-    return {name: value for name, value in about.items() if value is not None}

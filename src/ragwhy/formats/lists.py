@@ -7,7 +7,7 @@ from typing import Any
 from ragwhy.formats import literals, passages, scalars
 
 _BETWEEN_IDS = re.compile(r"[;|\n]")
-_LIKE_AN_ID = re.compile(r"[!-~]{1,300}|.{1,150}\.[a-zA-Z]{2,4}(?:[#:]\S*)?")  # one word, or a file's name
+_LIKE_AN_ID = re.compile(r"[!-~]{1,300}|.{1,150}\.[a-zA-Z]{2,4}(?:[#:]\S*)?")  # This is one word, or a file's name.
 _BETWEEN_TAGS = re.compile(r"[;|\n,]")
 
 
@@ -36,7 +36,7 @@ def grades(value: Any) -> dict[str, float]:
 
 def named(value: Any) -> dict[str, Any]:
     value = unpack(value)
-    if value == []:  # a printed {} says nothing of its type
+    if value == []:  # The parser of printed literals reads {} as [].
         return {}
     if not isinstance(value, dict):
         raise ValueError(f"expected an object such as {{'faithfulness': 0.9}}, found {brief(value)}")
@@ -57,16 +57,14 @@ def are_ids(value: Any) -> bool:
 
 def texts(value: Any) -> list[str]:
     """The texts of the passages in a cell."""
-    if type(value) is list and set(map(type, value)) == {str}:
-        return value if all(map(str.isascii, value)) else list(map(scalars.valid_unicode, value))
-    return [passage.text or "" for passage in passages.in_cell(value)]
+    return passages.texts(passages.in_cell(value))
 
 
 def _names(value: Any, between: re.Pattern[str]) -> list[str]:
     if isinstance(value, str):
         if value.startswith("[") and "]" not in value:
             raise ValueError(literals.BROKEN_LIST)
-        if value.startswith("[") and value.endswith("]"):  # typed without quotes: [a, b]
+        if value.startswith("[") and value.endswith("]"):  # The list was typed without quotes: [a, b].
             value = [name.strip(" '\"‘’“”") for name in _BETWEEN_TAGS.split(value[1:-1])]
         else:
             value = between.split(value)

@@ -56,7 +56,7 @@ def parse(cell: str) -> Any:
             raise ValueError(BROKEN_LIST) from None
     except RecursionError:
         raise ValueError("lists or objects are nested too deep") from None
-    return cell  # "[1] Paris is..." only starts like a list
+    return cell  # "[1] Paris is..." only starts like a list.
 
 
 def _group(opener: str, tokens: Tokens) -> Any:
@@ -84,7 +84,7 @@ def _group(opener: str, tokens: Tokens) -> Any:
             items.append(value)
         else:
             pairs[key], key = value, None
-    if items and _WRAPPER.fullmatch(opener):  # np.str_('a'), array(['a'], dtype=object)
+    if items and _WRAPPER.fullmatch(opener):  # These are np.str_('a'), array(['a'], dtype=object) and the like.
         return items[0]
     if items and pairs:
         raise _NotALiteral
@@ -95,6 +95,6 @@ def _is_constant(word: str) -> bool:
     return word in _CONSTANTS or bool(_NUMBER.fullmatch(word))
 
 
-def _unescape(found: re.Match[str]) -> str:
-    code = found[1]
-    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, found[0])
+def _unescape(match: re.Match[str]) -> str:
+    code = match[1]
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, match[0])

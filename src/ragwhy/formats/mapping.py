@@ -6,8 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ragwhy.formats import literals
-
-Cells = dict[str, Any]
+from ragwhy.formats.source import Cells
 
 
 class Via(NamedTuple):
@@ -27,10 +26,6 @@ def apply(mapping: FieldMap, record: Cells) -> Cells:
         value = search(place.path if isinstance(place, Via) else place, record)
         fields[field] = place.convert(value) if isinstance(place, Via) and value is not None else value
     return {field: value for field, value in fields.items() if value is not None}
-
-
-def origins(mapping: FieldMap) -> dict[str, str]:
-    return {field: place.path if isinstance(place, Via) else place for field, place in mapping.items()}
 
 
 def search(path: str, record: Any) -> Any:

@@ -5,14 +5,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from ragwhy.core.errors import InputError
 from ragwhy.core.score_names import meaning_of
 from ragwhy.formats import scalars
-from ragwhy.formats.columns import Columns, key, score_name
-from ragwhy.formats.headings import METRIC, PIPELINE, VALUE, is_parameter, is_summary
-from ragwhy.formats.mapping import Cells
+from ragwhy.formats.columns import Columns, score_name
+from ragwhy.formats.headings import METRIC, PIPELINE, VALUE, is_parameter, is_summary, key
 from ragwhy.formats.sample import Sample, text_of, texts_of
-from ragwhy.formats.source import Record, Source
+from ragwhy.formats.source import Cells, Source, grouped, located
 
 _ABOUT = {"label", "commit", "source", "sha256"}  # A commit may be all digits.
 _MEAN = re.compile(r"(mean|avg|average)(scores?|values?)?")
@@ -36,14 +34,15 @@ def of_object(path: str, value: Cells, columns: Columns) -> dict[str, float]:
         return {}
     if not isinstance(means := value.get("means") or value.get("metrics"), dict):  # Text, such as a model, is a note.
         means = {name: cell for name, cell in value.items() if name not in _ABOUT and _is_figure(cell)}
-    return _checked(((f"{path}, key {name!r}", name, cell) for name, cell in means.items()), decimal_comma=False)
+    return _checked(path, (("key", name, cell) for name, cell in means.items()), decimal_comma=False)
 
 
-def of_table(source: Source, sample: Sample, records: list[Record], decimal_comma: bool) -> dict[str, float]:
+def of_table(source: Source, sample: Sample) -> dict[str, float]:
     """The means in a table without questions, whose metrics run down a column or along the header."""
     by_position = any(re.search(r"(^|\.)0\.|\.0$", name) for name in sample.values)
     if by_position or sample.holding("answer", "contexts", "reference"):
         return {}  # These are rows without questions.
+    records = sample.records
     figures = [name for name, cells in sample.values.items() if cells and all(map(_is_figure, cells))]
     figures = [name for name in figures if not _INDEX.fullmatch(key(name))]
     index = [name for name in sample.named(_INDEX) if sample.holds_names(name)][:1]
@@ -56,25 +55,22 @@ def of_table(source: Source, sample: Sample, records: list[Record], decimal_comm
         records, labels = described, []  # This is how pandas describes a table.
     elif not labels and _mostly_scores(figures):
         labels = index
-    groups: dict[str, list[Record]] = {}
-    for record in records:
-        groups.setdefault("/".join(texts_of(record[1], labels)), []).append(record)
+    groups = grouped(records, lambda cells: "/".join(texts_of(cells, labels)))
     if labels and (metric or len(groups) == len(records)):
         records = source.pick(groups)
     # A column that is named as the means holds them even if a cell is bad or blank, so that the cell is refused.
     named = _matching(figures, _MEAN, VALUE) or _matching(sample.values, _MEAN, VALUE)
     if metric and (named or figures):
         value = named[0] if named else source.pick({name: name for name in figures})
-        entries = [(where, text_of(cells.get(metric[0])), cells.get(value)) for where, cells in records]
+        entries = [(f"{where}, metric", text_of(cells.get(metric[0])), cells.get(value)) for where, cells in records]
     elif len(records) == 1 and any(map(_is_score, figures)):
-        notes = tuple(f"{score_name(name)}_" for name in figures)  # Such as `faithfulness_reason`.
+        notes = tuple(f"{score_name(name)}_" for name in figures)  # `faithfulness_reason` is no mean.
         (where, cells), scores = records[0], filter(_is_score, sample.values)
         names = dict.fromkeys([*figures, *(name for name in scores if not score_name(name).startswith(notes))])
-        entries = [(where, name, cells.get(name)) for name in names if name in figures or sample.holds_names(name)]
+        entries = [(f"{where}, metric", n, cells.get(n)) for n in names if n in figures or sample.holds_names(n)]
     else:
         return {}
-    placed = ((f"{source.path}, {where}, metric {name!r}", name, cell) for where, name, cell in entries)
-    return _checked(placed, decimal_comma)
+    return _checked(source.path, entries, sample.decimal_comma)
 
 
 def is_header(cells: list[str]) -> bool:
@@ -101,15 +97,13 @@ def _mostly_scores(names: list[Any]) -> bool:
     return 2 * sum(map(_is_score, short)) >= len(names)
 
 
-def _checked(entries: Iterable[tuple[str, str, Any]], decimal_comma: bool) -> dict[str, float]:
+def _checked(path: str, entries: Iterable[tuple[str, str, Any]], decimal_comma: bool) -> dict[str, float]:
     means: dict[str, float] = {}
     for where, name, cell in entries:
-        try:
+        with located(path, f"{where} {name!r}"):
             if not name or (mean := scalars.number(cell, decimal_comma)) is None:
                 raise ValueError("a mean needs a name and a number; give both or remove it")
             if score_name(name) in means:
                 raise ValueError("the metric is given twice; if the lines are of questions, use --map id=COLUMN")
-        except ValueError as error:
-            raise InputError(f"{where}: {error}") from None
         means[score_name(scalars.text(name))] = mean
     return means

@@ -9,23 +9,18 @@ from typing import Any
 
 from ragwhy.core.errors import InputError
 from ragwhy.formats.columns import Columns
-from ragwhy.formats.source import Document, Record, Source, check_size
+from ragwhy.formats.source import Document, Source, check_size
 
 
 def read(source: Source, columns: Columns) -> Document:
-    return Document(_records(source))
-
-
-def _records(source: Source) -> Iterator[Record]:
-    number = 0
-    for batch in _batches(source):
-        for cells in zip(*batch.values(), strict=True):
-            number += 1
-            yield f"row {number}", dict(zip(batch, cells, strict=True))
+    rows = (
+        dict(zip(batch, row, strict=True)) for batch in _batches(source) for row in zip(*batch.values(), strict=True)
+    )
+    return Document((f"row {number}", row) for number, row in enumerate(rows, 1))
 
 
 def _batches(source: Source) -> Iterator[dict[str, list[Any]]]:
-    """Decoded in another process, since on some damaged files the library aborts the one that it runs in."""
+    """Decodes in a child process, since the library aborts its process on some damaged files."""
     command = [sys.executable, "-P", str(Path(__file__).with_name("parquet_decoder.py"))]
     size = 0
     with Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as decoder:

@@ -18,7 +18,7 @@ def _decode(data: bytes) -> str | None:
 
         for batch in read_parquet(BytesIO(data)):
             _send((batch.nbytes, {name: _plain(batch.column(name).to_pylist()) for name in batch.column_names}))
-    except BaseException as error:  # the library raises bare exceptions, and a panic is not even an Exception
+    except BaseException as error:  # The library raises bare exceptions, and a panic is not even an Exception.
         return str(error)
     return None
 
@@ -32,7 +32,7 @@ def _plain(value: Any) -> Any:
     match value:
         case str() | float() | int() | None:
             return value
-        case [tuple(), *_]:  # a map comes as pairs
+        case [tuple(), *_]:  # A map comes as pairs.
             return {str(name): _plain(item) for name, item in value}
         case list():
             return list(map(_plain, value))

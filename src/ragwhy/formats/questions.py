@@ -9,7 +9,7 @@ from ragwhy.formats.source import Document, Source
 
 _MARKER = re.compile(r"(?:\d+[.)]|[-*•]|Q\d*[:.])\s+")
 _ANSWER = re.compile(r"(?:A|Answer)\s?\d*:\s", re.IGNORECASE)
-_SEPARATOR = re.compile(r"[\t|]|[,;](?![\s\d])")  # in a sentence, a space follows a comma
+_SEPARATOR = re.compile(r"[\t|]|[,;](?![\s\d])")  # In a sentence, a space follows a comma.
 
 
 def holds_questions(source: Source, columns: Columns) -> bool:
@@ -24,19 +24,16 @@ def holds_questions(source: Source, columns: Columns) -> bool:
 
 def read(source: Source, columns: Columns) -> Document:
     lines = _lines(source)
-    if columns.known([lines[0][1]]) == {"question"}:  # a heading
+    if columns.field_of(lines[0][1]) == "question":  # The first line is a heading.
         del lines[0]
     is_list = all(_MARKER.match(line) for _, line in lines)
     for number, line in lines:
         if _ANSWER.match(line):
-            raise source.error(
-                number, "a text file holds only questions; to give answers too, save a CSV or JSONL file"
-            )
+            raise source.error(number, "a text file holds only questions; to give answers too, save CSV or JSONL")
     return Document(
         (f"line {number}", {"question": _MARKER.sub("", line, count=1) if is_list else line}) for number, line in lines
     )
 
 
 def _lines(source: Source) -> list[tuple[int, str]]:
-    stripped = (line.lstrip("\ufeff").strip() for line in source.lines())
-    return [(number, line) for number, line in enumerate(stripped, 1) if line and not re.match(r"#+(\s|$)", line)]
+    return [(number, line) for number, line in source.filled_lines() if not re.match(r"#+(\s|$)", line)]

@@ -12,40 +12,36 @@ from ragwhy.core.progress import tracked
 from ragwhy.core.run import MODEL_COLUMNS, Call, Row, Run, Surroundings
 from ragwhy.core.score_names import meaning_of
 from ragwhy.core.text import fold
-from ragwhy.formats import lists
-from ragwhy.formats.assignment import PLACES, Assignment, offer_question_column
+from ragwhy.formats.assignment import Assignment, offer_question_column
 from ragwhy.formats.columns import Columns, list_columns, score_name
-from ragwhy.formats.fields import PROSE, Store, keep_extra, store_for, store_input
+from ragwhy.formats.fields import PLACES, PROSE, Store, keep_extra, store_for, store_input
 from ragwhy.formats.headings import guess, is_setting
-from ragwhy.formats.mapping import Cells
-from ragwhy.formats.sample import SAMPLE_SIZE, Sample
+from ragwhy.formats.sample import Sample
 from ragwhy.formats.scalars import is_blank, is_gap
 from ragwhy.formats.scores import Scores
-from ragwhy.formats.source import Document, within_limit
+from ragwhy.formats.source import Cells, Document
 
-_CELLS_INSPECTED = 50  # In each column.
+_CELLS_INSPECTED = 50  # This many cells of each column are used to confirm its field.
 _SUMMARY_LABELS = {"total", "totals", "grand total", "sum", "average", "avg", "mean", "overall"}
 
 
 class _Plan(NamedTuple):
-    """What to do with each column of the records that have one set of columns."""
+    """How to read the records that have one set of columns."""
 
-    fields: list[tuple[str, Callable[[Any], bool], Store]]  # A column, its test for an empty cell, and its store.
-    score_objects: list[str]
-    others: dict[str, str]  # The columns that may be scores, by score name.
-    blank_so_far: list[str]  # These may yet prove to hold a field.
+    steps: list[tuple[str, Callable[[Any], bool], Store]]  # Each has a column, a test for a cell to skip, and a store.
+    blank_so_far: list[str]  # These columns may yet prove to hold a field.
 
 
 def build_run(path: str, document: Document, columns: Columns, passages: dict[str, str] | None = None) -> Run:
     builder = _Builder(path, document, columns, {} if passages is None else passages)
-    for where, record in tracked(f"Reading the rows of {path}", within_limit(path, document.records)):
+    for where, record in tracked(f"Reading the rows of {path}", document.records):
         builder.add(where, record)
     if builder.rows or not document.about.get("means"):
         builder.scores.assign(path, builder.rows)
         builder.check_questions()
         builder.record_empty_results()
     merge_tags(builder.rows)
-    named = {cell for name in MODEL_COLUMNS for cell in builder.sample.get(name, ()) if isinstance(cell, str)}
+    models = {cell for name in MODEL_COLUMNS for cell in builder.sample.get(name, ()) if isinstance(cell, str)}
     unread = builder.scores.unread + builder.assignment.unread + document.unread
     used: dict[str, str] = {}
     for column, field in builder.assignment.fields:
@@ -55,8 +51,8 @@ def build_run(path: str, document: Document, columns: Columns, passages: dict[st
         builder.rows,
         columns=used,
         columns_guessed=builder.assignment.guessed,
-        unread=[document.origins.get(name, name) for name in unread if not (named and name in MODEL_COLUMNS)],
-        **{"surroundings": Surroundings(models=sorted(named)) if named else None, **document.about},
+        unread=[document.origins.get(name, name) for name in unread if not (models and name in MODEL_COLUMNS)],
+        **{"surroundings": Surroundings(models=sorted(models)) if models else None, **document.about},
     )
 
 
@@ -77,21 +73,21 @@ class _Builder:
     def __init__(self, path: str, document: Document, columns: Columns, passages: dict[str, str]) -> None:
         self.path, self.columns = path, columns
         self.store_for = partial(store_for, decimal_comma=document.decimal_comma, seen=passages)
-        self.sample = Sample(document.peek(SAMPLE_SIZE), columns).values
+        self.sample = Sample(path, document, columns).values
         self.assignment = self._assign()
         self.rows: list[Row] = []
         self.plans: dict[tuple[str, ...], _Plan] = {}
         self.scores = Scores(document.decimal_comma)
-        self.first_without_question: str | None = None  # Where a row has neither question nor id.
+        self.first_without_question: str | None = None  # This is where a row had neither question nor id.
 
     def _assign(self) -> Assignment:
         return Assignment(self.path, self.columns, {n: cells[:_CELLS_INSPECTED] for n, cells in self.sample.items()})
 
-    def _look_again(self, where: str, record: Cells) -> None:
+    def _reassign(self, where: str, record: Cells) -> None:
         """Handles a column that appears, or is first filled, after the sample."""
         fresh = {n: [] if is_gap(cell) else [cell] for n, cell in record.items() if not self.sample.get(n)}
         self.sample |= fresh
-        if not any(guess(name) or name.startswith("inputs.") or self.columns.known([name]) for name in fresh):
+        if not any(guess(name) or name.startswith("inputs.") or self.columns.field_of(name) for name in fresh):
             return
         before, self.assignment = self.assignment, self._assign()
         self.plans.clear()
@@ -103,7 +99,7 @@ class _Builder:
                 )
 
     def add(self, where: str, record: Cells) -> None:
-        row = Row("")
+        row, self.scores.where = Row(""), where
         if isinstance(record.get("calls"), list):
             with suppress(msgspec.ValidationError):  # Anything else under this name is a column like any other.
                 row.calls = msgspec.convert(record["calls"], list[Call])
@@ -111,17 +107,12 @@ class _Builder:
         names = tuple(record)
         plan = self.plans.get(names)
         if plan is None or (plan.blank_so_far and not all(is_gap(record[name]) for name in plan.blank_so_far)):
-            self._look_again(where, record)
-            plan = self._plan(names)
+            self._reassign(where, record)
+            plan = self.plans[names] = self._plan(names)
         try:
-            for column, is_empty, store in plan.fields:
-                if not is_empty(value := record[column]):
+            for column, is_skipped, store in plan.steps:
+                if not is_skipped(value := record[column]):
                     store(row, value)
-            for column in plan.score_objects:
-                if not is_gap(value := record[column]):
-                    self.scores.add_object(column, row, where, lists.named(value))
-            for name, column in plan.others.items():
-                self.scores.add(name, column, row, where, record[column])
         except ValueError as error:
             raise InputError(f"{self.path}, {where}, column {column!r}: {error}") from None
         row.question = row.question or row.id or ""
@@ -135,22 +126,22 @@ class _Builder:
 
     def _plan(self, names: tuple[str, ...]) -> _Plan:
         assignment = self.assignment
-        blank = [name for name in names if name in assignment.passed_over and not self.sample[name]]
-        plan = self.plans[names] = _Plan([], [], {}, blank)
+        plan = _Plan([], [name for name in names if name in assignment.passed_over and not self.sample[name]])
         present = [(column, field) for column, field in assignment.fields if column in names]
-        for column, field in sorted(present, key=lambda pair: pair[1] in PLACES):  # A page joins the ids, so is last.
-            if field == "scores":
-                plan.score_objects.append(column)
-            else:
-                plan.fields.append((column, is_blank if field in PROSE else is_gap, self.store_for(field, column)))
+        # Pages are added to the ids, and tokens among the scores only fill a gap, so both come after the others.
+        for column, field in sorted(present, key=lambda pair: pair[1] in (*PLACES, "scores")):
+            store = partial(self.scores.add_object, column) if field == "scores" else self.store_for(field, column)
+            plan.steps.append((column, is_blank if field in PROSE else is_gap, store))
+        scores: dict[str, str] = {}
         for column in (name for name in names if name not in dict(present)):
             if column in assignment.inputs:
-                plan.fields.append((column, is_blank, store_input(column.removeprefix("inputs."))))
-            elif column in assignment.passed_over:
-                if is_setting(column):
-                    plan.fields.append((column, is_gap, partial(keep_extra, column)))
-            elif (other := plan.others.setdefault(score_name(column), column)) != column:
-                raise InputError(f"{self.path}: the columns {other!r} and {column!r} have one name; rename one")
+                plan.steps.append((column, is_blank, store_input(column.removeprefix("inputs."))))
+            elif column not in assignment.passed_over:
+                if (other := scores.setdefault(score_name(column), column)) != column:
+                    raise InputError(f"{self.path}: the columns {other!r} and {column!r} have one name; rename one")
+                plan.steps.append((column, lambda cell: False, partial(self.scores.add, score_name(column), column)))
+            elif is_setting(column):
+                plan.steps.append((column, is_gap, partial(keep_extra, column)))
         return plan
 
     def check_questions(self) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from ragwhy.formats import scalars
-from ragwhy.formats.columns import Columns, key
-from ragwhy.formats.mapping import Cells
-from ragwhy.formats.source import Record
+from ragwhy.formats.columns import Columns
+from ragwhy.formats.headings import key
+from ragwhy.formats.source import Cells, Document
 
 SAMPLE_SIZE = 1000  # These records decide how a file is read, so that a plain file is never held whole.
 
@@ -15,9 +15,10 @@ _COMPOUND = re.compile(r"""\s*(\[\s*(\]$|['"{]|\w+\()|\{\s*['"])""")
 
 
 class Sample:
-    def __init__(self, records: Iterable[Record], columns: Columns) -> None:
-        self.values: dict[str, list[Any]] = {}  # The filled cells of each column.
-        for _, cells in records:
+    def __init__(self, path: str, document: Document, columns: Columns) -> None:
+        self.path, self.decimal_comma, self.records = path, document.decimal_comma, document.peek(SAMPLE_SIZE)
+        self.values: dict[str, list[Any]] = {}  # These are the filled cells of each column.
+        for _, cells in self.records:
             for name, cell in cells.items():
                 filled = self.values.setdefault(name, [])
                 if not scalars.is_gap(cell):
@@ -37,12 +38,13 @@ class Sample:
         return all(isinstance(cell, str) and len(cell) < 200 and not scalars.is_number(cell) for cell in cells)
 
     def question_columns(self) -> list[str]:
-        """What tells one question from another. An id that differs on every line may only number the lines."""
+        """The columns that tell questions apart. An id that differs on every line may only number the lines."""
         names = self.holding("question", "id")
         lines = max(len(self.values[name]) for name in names)
         return [name for name in names if self.fields[name] == "question" or self.variety(name) < lines] or names
 
     def variety(self, name: str) -> int:
+        """How many different values the column has."""
         return len(set(map(text_of, self.values[name])))
 
 

@@ -16,7 +16,7 @@ from ragwhy.core.secrets import public
 
 RUN_VERSION = 3
 _ABOUT = ("label", "commit", "settings", "evaluators", "surroundings", "means")
-# No two runs share these, so each list, with a value for each row, has a line of its own.
+# These differ in every run. Each is stored as one list on one line, so that the rows' lines stay the same in a diff.
 _USAGE = {"latencies": "latency", "tokens": "tokens", "costs": "cost"}
 _KEYS = {"format_version", *_ABOUT, *_USAGE, "rows"}
 _START = re.compile(rb'\{\s*"format_version": ?(\d{1,9}),')
@@ -32,9 +32,9 @@ def encode(run: Run) -> bytes:
     run = public(run)
     columns = {name: [getattr(row, field) for row in run.rows] for name, field in _USAGE.items()}
     usage = {name: values for name, values in columns.items() if any(value is not None for value in values)}
-    newer = usage or any(row.other_references or row.inputs for row in run.rows)  # all that version 2 adds
-    about: dict[str, object] = {"format_version": 3 if any(row.calls for row in run.rows) else 2 if newer else 1}
-    about |= {name: getattr(run, name) for name in _ABOUT if getattr(run, name)} | usage
+    about = (
+        {"format_version": RUN_VERSION} | {name: getattr(run, name) for name in _ABOUT if getattr(run, name)} | usage
+    )
     lines = [b' "%s": %s,' % (name.encode(), to_json(value, order="sorted")) for name, value in about.items()]
     rows = b",\n".join(b"  " + to_json(_stored(row)) for row in run.rows)
     return b"\n".join([b"{", *lines, b' "rows": [', rows, b" ]", b"}\n"])
@@ -49,24 +49,22 @@ def save(run: Run, path: str | os.PathLike[str]) -> None:
 
 
 def is_saved(path: Path) -> bool:
-    """Whether this is such a file, with nothing added that saving it again would lose."""
+    """Whether this is a saved run, with nothing added that saving it again would lose."""
     data = path.read_bytes()
-    if not decode(str(path), data):
-        return False
-    return msgspec.json.decode(data, type=dict[str, msgspec.Raw]).keys() <= _KEYS
+    return bool(decode(str(path), data)) and msgspec.json.decode(data, type=dict[str, msgspec.Raw]).keys() <= _KEYS
 
 
 def decode(path: str, data: bytes) -> Run | None:
-    """The run, if this is such a file. It is read by its types, so nothing in it is guessed at."""
-    if not (found := _START.match(data)):
+    """The run, if the data is a saved one. It is read by its types, so nothing in it is guessed at."""
+    if not (start := _START.match(data)):
         return None
-    if int(found[1]) > RUN_VERSION:
-        raise InputError(f"{path} is a run of format {int(found[1])}, which needs a newer ragwhy")
+    if (version := int(start[1])) > RUN_VERSION:
+        raise InputError(f"{path} is a run of format {version}, which needs a newer ragwhy")
     try:
         run = msgspec.json.decode(data, type=Run)
-        usage = msgspec.json.decode(data, type=_Usage) if int(found[1]) > 1 else _Usage()
+        usage = msgspec.json.decode(data, type=_Usage) if version > 1 else _Usage()
     except (msgspec.DecodeError, UnicodeError):
-        return None  # edited by hand; the JSON reader reads it, or says where it is broken
+        return None  # It was edited by hand. The JSON reader will read it, or say where it is broken.
     for name, field in _USAGE.items():
         values = getattr(usage, name)
         if len(values) == len(run.rows):

@@ -3,10 +3,13 @@
 import json
 import re
 import unicodedata
+from functools import lru_cache
 from reprlib import repr as brief
-from typing import Any
+from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from ragwhy.core.run import HUGE
+from ragwhy.core.score_names import affects_polarity, is_good, words_of
 
 _GAPS = {"", "-", "–", "—", "nan", "none", "null", "na", "n/a", "#n/a", "<na>"}
 _FLAGS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
@@ -23,6 +26,14 @@ _UNITS_PER_SECOND = {
 }
 _UNIT = re.compile(rf"(?<=[\d\s])({'|'.join(_UNITS_PER_SECOND)})\.?\s*+$")
 
+_DEGREES = {
+    **dict.fromkeys(("true", "yes", "y", "high", "full"), 1.0),
+    **dict.fromkeys(("partial", "partially", "partly", "somewhat", "mostly", "medium", "moderate"), 0.5),
+    **dict.fromkeys(("false", "no", "n", "low"), 0.0),
+}
+_EMPHASIS = {"fully", "very", "highly", "completely"}
+_LONGEST_LABEL = 40
+
 
 class NotANumber(ValueError):
     pass
@@ -35,10 +46,15 @@ def is_blank(value: Any) -> bool:
 
 
 def is_gap(value: Any) -> bool:
-    """Blank, or a word that tools and people write for it. Not for prose, where "None" may be the answer."""
+    """Whether a cell is blank, or says so, as "N/A" does. Do not use it on prose, where "None" may be the answer."""
     if isinstance(value, str):
         return len(value) < 12 and value.strip().lower() in _GAPS
     return is_blank(value)
+
+
+def is_plain(value: Any) -> bool:
+    """Whether this is a text or a number, or a list of them."""
+    return all(isinstance(item, str | int | float) for item in (value if isinstance(value, list) else [value]))
 
 
 def text(value: Any) -> str:
@@ -60,8 +76,12 @@ def valid_unicode(value: str) -> str:
 
 
 def output(value: Any) -> str:
-    """A raw object in place of an answer is the pipeline's fault, to be measured and not refused."""
+    """Any value as text. An object in place of an answer is the pipeline's fault, to be measured and not refused."""
     return text(json.dumps(value, ensure_ascii=False) if isinstance(value, (list, dict)) else value)
+
+
+def optional_text(value: Any) -> str | None:
+    return None if is_gap(value) else output(value)
 
 
 def error(value: Any) -> str | None:
@@ -86,10 +106,10 @@ def is_flag(value: Any) -> bool:
 
 
 def flag(value: Any) -> bool | None:
-    found = _flag_word(value)
-    if found is None and not is_gap(value):
+    truth = _flag_word(value)
+    if truth is None and not is_gap(value):
         raise ValueError(f"expected true or false, found {brief(value)}")
-    return found
+    return truth
 
 
 def number(value: Any, decimal_comma: bool = False) -> float | None:
@@ -115,6 +135,11 @@ def number(value: Any, decimal_comma: bool = False) -> float | None:
     return number(float(digits) / scale)
 
 
+def score(value: Any, decimal_comma: bool = False) -> float | None:
+    """A number, or a boolean as 1 or 0."""
+    return float(value) if isinstance(value, bool) else number(value, decimal_comma)
+
+
 def is_number(value: Any) -> bool:
     """An ambiguous number counts, so that whatever reads it goes on to refuse it."""
     try:
@@ -137,3 +162,28 @@ def _without_commas(digits: str) -> str:
     if _COMMA_GROUPS.fullmatch(digits) and not _THOUSANDS_OR_FRACTION.fullmatch(digits):
         return digits.replace(",", "")
     return digits.replace(",", ".")
+
+
+class Label(NamedTuple):
+    """A score that is written in words, such as "pass", "yes" or "not relevant"."""
+
+    value: float
+    is_verdict: bool  # "fail" judges the row, whereas "no" is good or bad depending on the column's name.
+
+    def score(self, higher_is_better: bool) -> float:
+        return 1 - self.value if self.is_verdict and not higher_is_better else self.value
+
+
+def label(cell: object) -> Label | None:
+    return _label(cell) if isinstance(cell, str) and len(cell) <= _LONGEST_LABEL else None
+
+
+@lru_cache(maxsize=1024)
+def _label(cell: str) -> Label | None:
+    words = [word for word in words_of(normalize("NFKC", cell)) if word not in _EMPHASIS]
+    if len(words) == 1 and words[0] in _DEGREES:
+        return Label(_DEGREES[words[0]], is_verdict=False)
+    rest = [word for word in words if _DEGREES.get(word) != 0.5]
+    if not all(map(affects_polarity, rest)) or (good := is_good(rest)) is None:
+        return None
+    return Label(float(good) if rest == words else 0.5, is_verdict=True)

@@ -7,22 +7,22 @@ from typing import Any
 from ragwhy.core.errors import InputError
 from ragwhy.core.run import Row
 from ragwhy.core.score_names import meaning_of
-from ragwhy.formats import failures, labels, scalars
+from ragwhy.formats import failures, lists, scalars
 from ragwhy.formats.fields import keep_extra, store_for
 from ragwhy.formats.headings import guess, is_parameter
-from ragwhy.formats.mapping import Cells, opened
+from ragwhy.formats.mapping import opened
 
 _EXPECTED = re.compile(r"(.*?)(?<![^._])(?:expected|expect|should)[._](.+)")
 _CHECK = re.compile(r"(?<![^._])(?:checks?|assertions?|passed)(?![^._])")
-_PRINTED_RESULT = re.compile(r"\w*Result\((.*)\)", re.DOTALL)  # Such as ragas's MetricResult(value=1.0).
+_PRINTED_RESULT = re.compile(r"\w*Result\((.*)\)", re.DOTALL)  # ragas prints MetricResult(value=1.0).
 _OUTCOMES = ("actual", "predicted", "observed", "did", "got")
 
 
 class _Column:
     def __init__(self, name: str, heading: str, nested: bool) -> None:
         self.name = name
-        self.heading = heading  # as the file spells it
-        self.nested = nested  # in an object of scores, where text is an error
+        self.heading = heading  # This is the name as the file spells it.
+        self.nested = nested  # It is inside an object of scores, where text is an error.
         self.numbers: list[tuple[Row, float | None]] = []
         self.texts: list[tuple[Row, str, Any]] = []
 
@@ -30,15 +30,15 @@ class _Column:
         return [*self.numbers, *((row, value) for row, _, value in self.texts)]
 
     def assign(self, path: str) -> bool:
-        """Give the rows their scores. False if this is a column of text."""
+        """Gives the rows their scores. Returns False, and gives none, if this is a column of text."""
         meaning, name = meaning_of(self.name), self.name
         numbers = [number for _, number in self.numbers if number is not None]
         failed, verdicts, unreadable = [], [], []
-        allows_labels = set(numbers) <= {0, 0.5, 1}  # on any other scale, "pass" has no known value
+        allows_labels = set(numbers) <= {0, 0.5, 1}  # On any other scale, "pass" has no known value.
         for row, where, value in self.texts:
             if failures.describes_failure(value):
                 failed.append((row, value))
-            elif allows_labels and (label := labels.read(value)):
+            elif allows_labels and (label := scalars.label(value)):
                 verdicts.append((row, label))
             else:
                 unreadable.append((row, where, value))
@@ -52,7 +52,7 @@ class _Column:
             return False
         is_check = bool(_CHECK.search(name)) and known > 0 and set(numbers) <= {0, 1}
         if not meaning.gated and (is_check or any(label.is_verdict for _, label in verdicts)):
-            name = f"{name}_passed"  # the verdicts show that higher is better, and only the name can record that
+            name = f"{name}_passed"  # Verdicts show that higher is better, and only the name can record that.
         for row, number in self.numbers:
             row.scores.setdefault(name, number)
         for row, label in verdicts:
@@ -71,8 +71,9 @@ class Scores:
         self.decimal_comma = decimal_comma
         self.columns: dict[str, _Column] = {}
         self.unread: list[str] = []
+        self.where = ""  # This is the record that is being read, for error messages.
 
-    def add(self, name: str, heading: str, row: Row, where: str, value: Any, nested: bool = False) -> None:
+    def add(self, name: str, heading: str, row: Row, value: Any, nested: bool = False) -> None:
         if isinstance(value, str) and (printed := _PRINTED_RESULT.fullmatch(value)):
             value = opened(f"{{{printed[1]}}}")
         if isinstance(value, dict) and value.keys() & {"score", "value"}:
@@ -81,38 +82,39 @@ class Scores:
             value = value.get("score", value.get("value"))
         column = self.columns.get(name) or self.columns.setdefault(name, _Column(name, heading, nested))
         try:
-            number = float(value) if isinstance(value, bool) else scalars.number(value, self.decimal_comma)
-            column.numbers.append((row, number))
+            column.numbers.append((row, scalars.score(value, self.decimal_comma)))
         except scalars.NotANumber:
-            column.texts.append((row, where, value))
+            column.texts.append((row, self.where, value))
 
-    def add_object(self, heading: str, row: Row, where: str, scores: Cells) -> None:
+    def add_object(self, heading: str, row: Row, cell: Any) -> None:
         """Reads a cell that holds several scores, perhaps with bookkeeping among them."""
-        for name, score in scores.items():
+        for name, score in lists.named(cell).items():
             if isinstance(score, dict) and score and not score.keys() & {"score", "value"}:
                 # Text beside a nested verdict only explains it.
-                parts = (part for part, cell in score.items() if not isinstance(cell, str | list) or labels.read(cell))
-                self.add_object(heading, row, where, {f"{name}.{part}": score[part] for part in parts})
+                parts = (
+                    part for part, item in score.items() if not isinstance(item, str | list) or scalars.label(item)
+                )
+                self.add_object(heading, row, {f"{name}.{part}": score[part] for part in parts})
             elif (guessed := guess(name)) and guessed.field in ("tokens", "cost") and not isinstance(score, dict):
                 if getattr(row, guessed.field) is None and not scalars.is_gap(score):
                     store_for(guessed.field, name, self.decimal_comma, {})(row, score)
             elif not is_parameter(name):
-                self.add(name, heading, row, where, score, nested=True)
+                self.add(name, heading, row, score, nested=True)
 
     def _compare_with_expected(self) -> None:
         """`expected_route` beside `actual_route` is a label. The score is whether the two agree."""
         for name in list(self.columns):
-            if not (found := _EXPECTED.fullmatch(name)):
+            if not (match := _EXPECTED.fullmatch(name)):
                 continue
-            start, subject = found.groups()
+            start, subject = match.groups()
             others = [f"{start}{word}{joint}{subject}" for word in _OUTCOMES for joint in "_."] + [start + subject]
             outcome = next(filter(None, map(self.columns.get, others)), None)
-            if outcome and all(map(_is_choice, (*(due := self.columns[name].cells()), *outcome.cells()))):
-                given = {id(row): str(value).casefold() for row, value in outcome.cells()}
+            if outcome and all(map(_is_choice, (*(expected := self.columns[name].cells()), *outcome.cells()))):
+                actual = {id(row): str(value).casefold() for row, value in outcome.cells()}
                 del self.columns[name]
-                for row, value in due:
+                for row, value in expected:
                     if value is not None:
-                        self.add(f"{subject}_accuracy", name, row, "", given.get(id(row)) == str(value).casefold())
+                        self.add(f"{subject}_accuracy", name, row, actual.get(id(row)) == str(value).casefold())
 
     def _keep_reasons(self, column: _Column, scores: list[str] | None) -> None:
         if not scores and column.texts:
@@ -133,7 +135,11 @@ class Scores:
                 for row, value in column.cells():
                     keep_extra(column.heading, row, value)
         meanings = {name: meaning_of(name) for name in {name for row in rows for name in row.scores}}
-        judged = [name for name, its in meanings.items() if its.sampled and (its.gated or not its.direction_known)]
+        judged = [
+            name
+            for name, meaning in meanings.items()
+            if meaning.sampled and (meaning.gated or not meaning.direction_known)
+        ]
         for column, marker in markers:
             _clear_failed(column, marker, marker.about or judged)
         for row in rows:
@@ -146,13 +152,13 @@ class Scores:
 
 
 def _is_choice(cell: tuple[Row, Any]) -> bool:
-    """A flag or one word. Figures and sentences may differ and still be right."""
+    """Whether a cell is a flag or one word. Figures and sentences may differ and still be right."""
     return cell[1] in (None, 0, 1) or (isinstance(cell[1], str) and " " not in cell[1])
 
 
 def _clear_failed(column: _Column, marker: failures.Marker, names: list[str]) -> None:
     marked = [(row, value) for row, value in column.cells() if marker.shows_failure(value)]
-    if marker.may_be_verdict:  # a placeholder is the same in every row; low scores are not
+    if marker.may_be_verdict:  # A placeholder is the same in every marked row, whereas real low scores vary.
         names = [name for name in names if len({row.scores.get(name) for row, _ in marked} - {None}) < 2]
     for row, value in marked:
         _clear(row, names, scalars.text(value) if isinstance(value, str) and " " in value else "the judge failed")

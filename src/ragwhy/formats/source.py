@@ -21,9 +21,10 @@ MAX_ROWS = 1_000_000
 
 _BEST_GZIP_RATIO = 1032
 _LABELS_SHOWN = 30
-_LINE = re.compile(r".*\n|.+")  # str.splitlines would also break at U+2028 and form feeds
+_LINE = re.compile(r".*\n|.+")  # Unlike str.splitlines, this does not break at U+2028 or a form feed.
 
-Record = tuple[str, dict[str, Any]]  # where it is ("line 7"), and its cells by column name
+Cells = dict[str, Any]  # The keys are the names of columns.
+Record = tuple[str, Cells]  # The first part says where the record is, such as "line 7".
 T = TypeVar("T")
 
 
@@ -68,6 +69,13 @@ def within_limit(path: str, records: Iterable[T]) -> Iterator[T]:
         yield record
 
 
+def grouped(records: Iterable[Record], key: Callable[[Cells], T]) -> dict[T, list[Record]]:
+    groups: dict[T, list[Record]] = {}
+    for where, cells in records:
+        groups.setdefault(key(cells), []).append((where, cells))
+    return groups
+
+
 def _unpacked(path: str, data: bytes) -> bytes:
     """The size that a gzip file declares may be untrue, so it is measured first, with nothing kept."""
     try:
@@ -83,19 +91,19 @@ def _unpacked(path: str, data: bytes) -> bytes:
 @dataclass
 class Document:
     records: Iterable[Record]
-    about: dict[str, Any] = field(default_factory=dict)  # Run's label, commit, settings, evaluators and means
-    decimal_comma: bool = False  # whether the file writes fractions as 0,5
-    unread: list[str] = field(default_factory=list)  # columns that were left out of the records
-    origins: dict[str, str] = field(default_factory=dict)  # where the file holds each column that a reader made
+    about: dict[str, Any] = field(default_factory=dict)  # These become fields of the Run, such as its label.
+    decimal_comma: bool = False  # The file writes fractions as 0,5.
+    unread: list[str] = field(default_factory=list)  # These columns were left out of the records.
+    origins: dict[str, str] = field(default_factory=dict)  # This gives the file's own name for each derived column.
 
     def peek(self, count: int = 1) -> list[Record]:
-        """The first records, which stay to be read."""
+        """The first records, without consuming them."""
         rest = iter(self.records)
         top = list(islice(rest, count))
         self.records = chain(top, rest)
         return top
 
-    def changed(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> Self:
+    def changed(self, change: Callable[[Cells], Cells]) -> Self:
         return replace(self, records=((where, change(cells)) for where, cells in self.records))
 
 
@@ -103,7 +111,7 @@ class Document:
 class Source:
     path: str
     data: bytes
-    label: str | None = None  # the pipeline that the user named, until a reader has picked it
+    label: str | None = None  # This is the LABEL of FILE#LABEL, until `pick` has used it.
 
     @classmethod
     def read(cls, name: str) -> Self:
@@ -137,10 +145,32 @@ class Source:
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def lines(self) -> Iterator[str]:
-        return (found[0] for found in _LINE.finditer(self.text))
+        return (line[0] for line in _LINE.finditer(self.text))
+
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        """The lines that are not blank, stripped and numbered."""
+        for number, line in enumerate(self.lines(), 1):
+            if line := line.lstrip("\ufeff").strip():  # Files joined by `cat` keep their byte order marks.
+                yield number, line
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {line}: {problem}")
+
+    def table(self, rows: Any, **about: Any) -> Document:
+        """The records of a JSON array, with what the file says about the run."""
+        if not isinstance(rows, list):
+            raise InputError(f"{self.path}: the rows must be a list")
+        check_row_count(self.path, len(rows))
+        records = self.records((f"row {number}", row) for number, row in enumerate(rows, 1))
+        return Document(records, {name: value for name, value in about.items() if value is not None})
+
+    def records(self, values: Iterable[tuple[str, Any]]) -> Iterator[Record]:
+        """Refuses any value that is not an object."""
+        for where, value in values:
+            if not isinstance(value, dict):
+                hint = '; pandas leaves the column names out with orient="values"' if isinstance(value, list) else ""
+                raise InputError(f'{self.path}, {where}: a row must be an object, such as {{"question": "..."}}{hint}')
+            yield where, value
 
     def pick(self, pipelines: Mapping[str, T]) -> T:
         """The pipeline that the user named, or the only one. Otherwise the error lists the labels."""

@@ -40,10 +40,10 @@ def read(source: Source, columns: Columns) -> Document:
     header = headers[sheet]
     check_row_count(source.path, (sheet.end or (0, 0))[0] + 1 - header[0])
     lines = list(_lines(sheet))
-    decimal_comma = any(_COMMA_FRACTION.fullmatch(str(cell)) for _, cells in lines for cell in cells)  # typed as text
-    return Document(
-        table.records(source.path, f"sheet {sheet.name!r}, row", header, lines), decimal_comma=decimal_comma
-    )
+    # A fraction with a decimal comma was typed as text.
+    decimal_comma = any(_COMMA_FRACTION.fullmatch(str(cell)) for _, cells in lines for cell in cells)
+    records = table.records(source.path, f"sheet {sheet.name!r}, row", header, lines)
+    return Document(records, decimal_comma=decimal_comma)
 
 
 def _visible_sheets(source: Source) -> list[CalamineSheet]:
@@ -64,7 +64,7 @@ def _check_limits(source: Source) -> None:
             raise InputError(f"{source.path}: this is a zip archive; unpack it, and pass the file of results")
         for member in archive.infolist():
             height, letters = 0, set()
-            for cell in _FILLED_CELL.finditer(archive.read(member)):  # also fails if the declared size is untrue
+            for cell in _FILLED_CELL.finditer(archive.read(member)):  # This fails if the declared size is untrue.
                 height = max(height, int(cell[2]))
                 letters.add(cell[1])
             width = max(map(_column_number, letters), default=0)
@@ -92,6 +92,6 @@ def _lines(sheet: CalamineSheet) -> Iterator[table.Line]:
 
 
 def _cell(value: object) -> str | float:
-    if isinstance(value, float):  # a workbook has no integers: the answer 30 is stored as 30.0
+    if isinstance(value, float):  # A workbook has no integers: the answer 30 is stored as 30.0.
         return str(int(value)) if value.is_integer() else value
     return str(value).strip()

@@ -9,7 +9,7 @@ import pytest
 
 from ragwhy.formats import load
 from ragwhy.formats.source import Document
-from ragwhy.formats.spans import mlflow, otlp, regroup
+from ragwhy.formats.spans import otlp, regroup, traces
 
 SAMPLES = Path(__file__).parent / "samples"
 QUESTION, ANSWER = "What is the minimum wholesale order?", "The minimum wholesale order is 200 units."
@@ -75,7 +75,8 @@ def test_logfire_records(read, suffix):
 
 
 def test_mlflow():
-    row = mlflow.fields(json.loads((SAMPLES / "mlflow.json").read_text()))
+    (trace,) = traces.joined(otlp.read_span("", span) for span in json.loads((SAMPLES / "mlflow.json").read_text()))
+    row, _ = traces.fields(trace)
     assert (row["question"], row["context_ids"][0]) == ("What discount do students get?", "students.md")
     [call] = row["calls"]
     assert (call.model, call.reply, call.finish, call.input_tokens) == ("gpt-4o-mini", row["answer"], "stop", 60)

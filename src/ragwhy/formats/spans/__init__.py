@@ -29,7 +29,7 @@ def regroup(path: str, document: Document) -> Document:
     is_otlp = any(map(_OTLP.fullmatch, names))
     if not is_otlp and not _is_table_of_spans(names):
         return document
-    from ragwhy.formats.spans import otlp, table, traces  # only now, so that other files do not wait for them
+    from ragwhy.formats.spans import otlp, table, traces  # Other files need not wait for these imports.
 
     return traces.as_run(path, (otlp.spans if is_otlp else table.spans)(path, document.records))
 

@@ -9,33 +9,33 @@ from ragwhy.formats import scalars
 from ragwhy.formats.source import Record, located
 from ragwhy.formats.spans.span import Attributes, Span, is_failure
 
-_UNUSED = (".embedding.vector",)  # most of the bytes of an indexing trace
+_UNUSED = (".embedding.vector",)  # Vectors are most of the bytes of an indexing trace.
 
 
 def spans(path: str, records: Iterable[Record]) -> list[Span]:
     """Every span, with the log records that name it among its events: GenAI sends messages as either."""
-    found: list[Span] = []
+    all_spans: list[Span] = []
     logs: dict[tuple[str, str], list[tuple[str, Attributes]]] = {}
     for where, batch in records:
         with located(path, where):
-            found += (read_span(where, span) for span in _within(batch, "resource_spans", "scope_spans", "spans"))
+            all_spans += (read_span(where, span) for span in _within(batch, "resource_spans", "scope_spans", "spans"))
             for log in _within(batch, "resource_logs", "scope_logs", "log_records"):
                 logs.setdefault((_id(log, "trace_id"), _id(log, "span_id")), []).append(_event(log))
-    for span in found:
+    for span in all_spans:
         span.events += logs.get((span.trace, span.id), [])
-    return found
+    return all_spans
 
 
 def read_span(where: str, span: Any) -> Span:
-    trace, own = _id(_object(span), "trace_id"), _id(span, "span_id")
-    if not trace or not own:
+    trace, span_id = _id(_object(span), "trace_id"), _id(span, "span_id")
+    if not trace or not span_id:
         raise ValueError("a span needs a traceId and a spanId")
     status = _object(span.get("status") or {})
     start, end = (scalars.number(_field(span, f"{side}_time_unix_nano")) for side in ("start", "end"))
     return Span(
         where,
         trace,
-        own,
+        span_id,
         parent=_id(span, "parent_span_id"),
         name=scalars.text(span.get("name") or ""),
         start=start / 1e9 if start else None,
@@ -54,14 +54,14 @@ def _event(event: dict[str, Any]) -> tuple[str, Attributes]:
 
 
 def _pairs(holder: dict[str, Any], name: str) -> Attributes:
-    if isinstance(plain := holder.get(name), dict):  # as MLflow writes them
+    if isinstance(plain := holder.get(name), dict):  # MLflow writes an object in place of the pairs.
         return plain
     pairs = ((str(pair.get("key")), pair.get("value")) for pair in _within(holder, name))
     return {key: _value(value) for key, value in pairs if not key.endswith(_UNUSED)}
 
 
 def _value(typed: Any) -> Any:
-    """An AnyValue as a plain one."""
+    """The plain value of an OTLP AnyValue."""
     if not isinstance(typed, dict):
         return typed
     for kind, value in typed.items():

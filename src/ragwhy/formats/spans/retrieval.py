@@ -1,4 +1,4 @@
-"""The passages of a trace that last reached the model."""
+"""Finds the passages in a trace that the model was given for its answer."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,11 @@ from ragwhy.formats import passages
 from ragwhy.formats.mapping import opened
 from ragwhy.formats.passages import SCRUBBED, Passage
 from ragwhy.formats.spans import messages
-from ragwhy.formats.spans.conventions import MODEL, RERANK, SEARCH, TOOL
-from ragwhy.formats.spans.span import Span, walk
+from ragwhy.formats.spans.span import MODEL, RERANK, SEARCH, TOOL, Span, walk
 
 _NOT_LETTERS = re.compile(r"\\[nrt]|[\W_]")
-_PIECE = 40  # letters: enough to tell one passage from another
-_SHORTEST = 10  # letters: a keyword or a grader's "yes" stands in any prompt by chance
+_PIECE = 40  # This many letters are enough to tell one passage from another.
+_SHORTEST = 10  # A text of fewer letters, such as a grader's "yes", may be in any prompt by chance.
 
 
 def of(tops: list[Span], question: str) -> tuple[list[Passage] | None, str]:
@@ -22,27 +21,29 @@ def of(tops: list[Span], question: str) -> tuple[list[Passage] | None, str]:
     calls, searches = list(walk(tops, MODEL)), list(_searches(tops))
     if not searches or any(passage.text is None for span in searches for passage in _results(span)):
         searches = list(walk(tops, TOOL)) or _searching_functions(tops, calls, question) or searches
-    found: list[Passage] = []
+    retrieved: list[Passage] = []
     for span in searches:
         if span.kind == RERANK and span.failure is None:
-            given = {passage.text for passage in _documents(span, "candidates")}
-            others = [passage for passage in found if passage.text not in given]
-            found = others if len(others) < len(found) else []
-        earlier = set(found)
-        found += [passage for passage in _results(span) if passage not in earlier]
-    is_scrubbed = any(SCRUBBED.fullmatch(passage.text or "") for passage in found)
+            candidates = {passage.text for passage in _documents(span, "candidates")}
+            others = [passage for passage in retrieved if passage.text not in candidates]
+            retrieved = others if len(others) < len(retrieved) else []
+        earlier = set(retrieved)
+        retrieved += [passage for passage in _results(span) if passage not in earlier]
+    is_scrubbed = any(SCRUBBED.fullmatch(passage.text or "") for passage in retrieved)
     # A prompt repeats the results of tools, also where their own spans are missing or scrubbed.
     for call in reversed(calls) if not searches or is_scrubbed else ():
-        if results := [result for each in since_question(messages.prompt(call)) for result in each.results]:
+        if results := [result for turn in since_question(messages.prompt(call)) for result in turn.results]:
             items = (item for result in results for item in passages.in_result(result))
             return list(dict.fromkeys(map(passages.read, items))), call.origin("prompt", "input")
     if not searches:
         return None, ""
-    return found if is_scrubbed else _in_prompts(found, calls) or found, searches[-1].origin("documents", "output")
+    return retrieved if is_scrubbed else _in_prompts(retrieved, calls) or retrieved, searches[-1].origin(
+        "documents", "output"
+    )
 
 
 def _searches(spans: list[Span]) -> Iterator[Span]:
-    """The searches and rerankings by time. One that wraps others, as an ensemble does, speaks for them."""
+    """The searches and rerankings in order of time. One that wraps others, as an ensemble does, replaces them."""
     for span in spans:
         inner = [] if span.kind in (SEARCH, RERANK) and _results(span) else list(_searches(span.children))
         # A wrapper that wrote an output, and no passages, returned none.
@@ -59,10 +60,10 @@ def _searching_functions(tops: list[Span], calls: list[Span], question: str) -> 
         # Messages are no passages, and a lone text may be instructions unless it was made from the question.
         if within(output) or (isinstance(output, str) and messages.question(span) != question):
             return 0
-        found = [passage.text or "" for passage in _results(span)]
-        quoted = (text for text in map(_letters, found) if len(text) >= _SHORTEST and text in prompts)
+        texts = [passage.text or "" for passage in _results(span)]
+        quoted = (text for text in map(_letters, texts) if len(text) >= _SHORTEST and text in prompts)
         letters = sum(len(text) for text in quoted if text not in asked and asked not in text)
-        return letters or any(map(SCRUBBED.fullmatch, found))  # What was scrubbed cannot be looked for.
+        return letters or any(map(SCRUBBED.fullmatch, texts))  # What was scrubbed cannot be looked for.
 
     functions = [span for span in walk(tops, "") if span.origin("output") and not any(walk([span], MODEL))]
     best = max(functions, key=share, default=None)
@@ -84,34 +85,34 @@ def _documents(span: Span, field: str) -> list[Passage]:
 
 
 def _prompt(call: Span) -> str:
-    return _letters("".join(text for each in messages.prompt(call) for text in leaves(opened(messages.wording(each)))))
+    return _letters("".join(text for turn in messages.prompt(call) for text in leaves(opened(messages.wording(turn)))))
 
 
-def _in_prompts(found: list[Passage], calls: list[Span]) -> list[Passage]:
-    """Those that the answer's prompts hold, in their order there: code that leaves no span may filter and sort them.
+def _in_prompts(retrieved: list[Passage], calls: list[Span]) -> list[Passage]:
+    """The passages that the answer's prompts hold, in that order, since untraced code may filter and sort them.
 
     These prompts are the last one that holds a passage, and those whose reply it goes on to refine or combine.
     """
-    texts = [_letters(passage.text or "") for passage in found]
-    prompts, places = "", [-1] * len(found)
+    texts = [_letters(passage.text or "") for passage in retrieved]
+    prompts, places = "", [-1] * len(retrieved)
     for call in reversed(calls if all(texts) else []):
         reply = _letters(messages.answer(call) or "")
         if max(places, default=0) < 0 or (len(reply) >= _SHORTEST and reply in prompts):
             prompts = _prompt(call) + prompts
             places = _places(texts, prompts)
-    return [found[index] for place, index in sorted(zip(places, range(len(places)), strict=True)) if place >= 0]
+    return [retrieved[index] for place, index in sorted(zip(places, range(len(places)), strict=True)) if place >= 0]
 
 
 def _places(texts: list[str], prompts: str) -> list[int]:
-    """Where each passage stands, whole or shortened; -1 if nowhere."""
+    """The position of each passage in the prompts, whole or shortened; -1 if it is absent."""
     rest = prompts
-    for text in texts:  # what a whole passage shares with another is no trace of that other
+    for text in texts:  # Whole passages are blanked, so that a piece which another one shares is not found there.
         rest = rest.replace(text, " " * len(text))
     places = []
     for text in texts:
         starts = (0, (len(text) - _PIECE) // 2, len(text) - _PIECE) if len(text) > _PIECE else ()
-        found = chain([prompts.find(text)], (rest.find(text[start : start + _PIECE]) for start in starts))
-        places.append(next((place for place in found if place >= 0), -1))
+        positions = chain([prompts.find(text)], (rest.find(text[start : start + _PIECE]) for start in starts))
+        places.append(next((place for place in positions if place >= 0), -1))
     return places
 
 

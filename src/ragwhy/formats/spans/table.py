@@ -11,7 +11,7 @@ from ragwhy.formats.spans.span import Attributes, Span, dotted, is_failure
 
 _PREFIX = "attributes."
 _OBJECTS = ("attributes", "context", "status", "attributes.gen_ai", "attributes.reranker")
-_LATEST = 1e11  # seconds since 1970; a larger time is in a smaller unit
+_LATEST = 1e11  # A larger count since 1970 is not in seconds, but in a smaller unit.
 
 
 def spans(path: str, records: Iterable[Record]) -> Iterator[Span]:

@@ -12,11 +12,10 @@ from ragwhy.core.run import Surroundings
 from ragwhy.core.text import words
 from ragwhy.formats import passages, scalars
 from ragwhy.formats.source import Document, located
-from ragwhy.formats.spans import calls, messages, retrieval, settings
-from ragwhy.formats.spans.conventions import AGENT, EMBEDDING, MODEL, RERANK, SEARCH, TOOL
-from ragwhy.formats.spans.span import Span, walk
+from ragwhy.formats.spans import calls, messages, retrieval
+from ragwhy.formats.spans.span import AGENT, EMBEDDING, MODEL, RERANK, SEARCH, TOOL, Span, walk
 
-Trace = list[Span]  # its outermost spans, by time
+Trace = list[Span]  # These are a trace's outermost spans, in order of time.
 
 _STEPS = (MODEL, SEARCH, RERANK, TOOL, EMBEDDING)
 
@@ -26,10 +25,10 @@ def as_run(path: str, spans: Iterable[Span]) -> Document:
         traces = [part for trace in joined(spans) for part in _requests(trace)]
     except ValueError as error:
         raise InputError(f"{path}, {error}") from None
-    # A question that was refused or cached calls no model, but it starts where the others do.
-    entrances = {trace[0].name for trace in traces if _kinds(trace) & {MODEL, SEARCH}}
+    # A question that was refused or cached calls no model, but its root span has the same name as the others.
+    root_names = {trace[0].name for trace in traces if _kinds(trace) & {MODEL, SEARCH}}
     records, asked, origins = [], [], dict[str, str]()
-    for trace in (trace for trace in traces if not entrances or trace[0].name in entrances):
+    for trace in (trace for trace in traces if not root_names or trace[0].name in root_names):
         with located(path, where := f"{trace[0].where}, trace {trace[0].trace[:32]}"):
             record, names = fields(trace)
         if record:
@@ -45,10 +44,10 @@ def as_run(path: str, spans: Iterable[Span]) -> Document:
         log.warning(f"{path}: left out {left_out} of {len(traces)} traces, which show no question (indexing, say).")
     if any("logfire.scrubbed" in span.attributes for trace in traces for span in walk(trace)):
         log.warning(f"{path}: Logfire scrubbed some texts, which count as not recorded. scrubbing=False keeps them.")
-    made = [call for _, record in records for call in record["calls"]]
-    models = sorted({call.replied_model for call in made} - {""})
+    model_calls = [call for _, record in records for call in record["calls"]]
+    models = sorted({call.replied_model for call in model_calls} - {""})
     about = {
-        "settings": settings.of(walk(asked), made),
+        "settings": calls.settings(walk(asked), model_calls),
         "surroundings": Surroundings(models=models) if models else None,
     }
     return Document(records, about, origins=origins)
@@ -87,7 +86,10 @@ def _requests(trace: Trace) -> list[Trace]:
 
 
 def _rounds(steps: list[Span]) -> list[Trace]:
-    """Requests with no span of their own: each opens with a search, and the last has forgotten the first's question."""
+    """Splits steps into requests where these have no spans of their own. Each request opens with a search.
+
+    If the last round still shows the first one's question, they are all one request, and nothing is returned.
+    """
     rounds: list[Trace] = []
     for span in (span for span in steps if span.kind != EMBEDDING):
         if not rounds or (SEARCH in _kinds([span]) and MODEL in _kinds(rounds[-1])):
@@ -98,25 +100,25 @@ def _rounds(steps: list[Span]) -> list[Trace]:
 
 
 def _is_request(parent: Span, parts: list[Trace]) -> bool:
-    """Whether the parts are steps towards the parent's answer. No model sees a script's input, or writes its output."""
+    """Whether the parent is one request, with the parts as its steps, and not a script that makes the requests."""
     steps = list(walk([parent], MODEL)) or list(walk([parent], SEARCH))
-    asked, own = {messages.question(part[0]) or "" for part in parts}, messages.question(parent) or ""
-    given = " ".join(leaves(messages.payload(parent, "input") or parent.get("arguments")))
-    if len(asked) > 1 and given.strip() != own and all(text in given for text in asked):
+    asked, question = {messages.question(part[0]) or "" for part in parts}, messages.question(parent) or ""
+    parent_input = " ".join(leaves(messages.payload(parent, "input") or parent.get("arguments")))
+    if len(asked) > 1 and parent_input.strip() != question and all(text in parent_input for text in asked):
         return False  # Its input is a batch of the questions.
-    if len(parts) == 1 and (not own or not set(words(own)).isdisjoint(words(asked.pop()))):
+    if len(parts) == 1 and (not question or not set(words(question)).isdisjoint(words(asked.pop()))):
         return True  # The span within may have been given the question in another form.
     answer = messages.answer(parent)
-    return bool(answer and answer == messages.answer(steps[-1])) or _reaches(own, [steps[0], steps[-1]])
+    # No model writes a script's output or sees its input.
+    return bool(answer and answer == messages.answer(steps[-1])) or _reaches(question, [steps[0], steps[-1]])
 
 
 def _reaches(question: str | None, spans: list[Span]) -> bool:
-    said = (
-        text for span in walk(spans) for text in (messages.question(span), *(m.text for m in messages.prompt(span)))
-    )
-    return bool(question) and any(
-        f" {' '.join(words(question or ''))} " in f" {' '.join(words(text or ''))} " for text in said
-    )
+    """Whether the question's words occur, in order, in the input or prompt of any of the spans."""
+    texts = [messages.question(span) for span in walk(spans)]
+    texts += [message.text for span in walk(spans) for message in messages.prompt(span)]
+    needle, *haystacks = (f" {' '.join(words(text or ''))} " for text in (question, *texts))
+    return bool(question) and any(needle in haystack for haystack in haystacks)
 
 
 def _entries(spans: list[Span]) -> Iterator[Span]:
@@ -144,14 +146,14 @@ def fields(trace: Trace) -> tuple[dict[str, Any], dict[str, str]]:
     # Where the outermost span holds only a stream, or no output, the model's last reply is the answer.
     speakers = [span for span in (*steps, *entries[-1:]) if span.kind not in (SEARCH, RERANK, TOOL)]
     speaker = next((span for span in reversed(speakers) if messages.answer(span) is not None), None)
-    found, holder = retrieval.of(trace, question)
+    retrieved, holder = retrieval.of(trace, question)
     starts, ends = [span.start for span in spans if span.start], [span.end for span in spans if span.end]
     tokens = _spent(trace, "tokens")
     record = {
         "question": question,
         "answer": speaker and messages.answer(speaker),
-        "contexts": _contexts(found),
-        "context_ids": passages.every([passage.id for passage in found or ()]),
+        "contexts": _contexts(retrieved),
+        "context_ids": passages.every([passage.id for passage in retrieved or ()]),
         "error": _error([*trace, *entries[-1:]], steps),
         "latency": round(max(ends) - min(starts), 6) if starts and ends else None,
         "tokens": tokens and round(tokens),
@@ -171,11 +173,11 @@ def fields(trace: Trace) -> tuple[dict[str, Any], dict[str, str]]:
     return record, {field: name for field, name in origins.items() if name and field in record}
 
 
-def _contexts(found: list[passages.Passage] | None) -> list[Any] | None:
-    """Their texts, or objects where a UUID must be kept for labels that name it."""
-    if found is None or (found and not any(passage.text for passage in found)):
+def _contexts(retrieved: list[passages.Passage] | None) -> list[Any] | None:
+    """The passages' texts, or objects where a UUID must be kept for labels that name it."""
+    if retrieved is None or (retrieved and not any(passage.text for passage in retrieved)):
         return None
-    return [{"text": p.text, "id": p.random_id, "source": p.id} if p.random_id else p.text or "" for p in found]
+    return [{"text": p.text, "id": p.random_id, "source": p.id} if p.random_id else p.text or "" for p in retrieved]
 
 
 def _origin(spans: list[Span], *fields: str) -> str:
@@ -195,8 +197,8 @@ def _spent(spans: list[Span], field: str) -> float | None:
     amounts = []
     for span in spans:
         total, *parts = (scalars.number(span.get(name)) for name in (field, f"{field}_in", f"{field}_out"))
-        own = sum(filter(None, parts)) if total is None and parts != [None, None] else total
-        known = [amount for amount in (own, _spent(span.children, field)) if amount is not None]
+        direct = sum(filter(None, parts)) if total is None and parts != [None, None] else total
+        known = [amount for amount in (direct, _spent(span.children, field)) if amount is not None]
         if known and span.kind != EMBEDDING:
             amounts.append(max(0, *known))
     return sum(amounts) if amounts else None

@@ -1,4 +1,4 @@
-"""Result files of other evaluation tools. A tool is known by its rows' columns, so no other file loads its module."""
+"""Result files of other evaluation tools. A tool's module is imported only when it may be needed."""
 
 import re
 from collections.abc import Collection
@@ -10,7 +10,8 @@ from ragwhy.formats.source import Document, Source
 if TYPE_CHECKING:
     from ragwhy.formats.tools.tool import Tool
 
-# Each pattern must match a column of the first row, or COLUMN:KEY. A tool without any only unwraps a JSON value.
+# A tool is recognised if each of its patterns, which spaces separate, matches a column of the first row or COLUMN:KEY.
+# A tool without patterns is recognised only by its `unwrap`.
 _COLUMNS = {
     "azure.TOOL": r"inputs\..+ outputs\.[^.]+\..+ line_number|outputs\.[^.]+\.(gpt_.+|.+_(threshold|reason))",
     "bedrock.TOOL": "conversationTurns",
@@ -30,7 +31,6 @@ _COLUMNS = {
     "pydantic_evals.TOOL": "inputs assertions|error_stacktrace task_duration|error_message",
     "simple.AUTORAG": "retrieval_gt generation_gt",
     "simple.FLASHRAG": "question golden_answers output",
-    "simple.HAYSTACK": "",
     "simple.LANGFUSE": "item output evaluations",
     "simple.LANGSMITH": r"id execution_time inputs?\..+",
     "simple.RAGCHECKER": "query gt_answer query_id|retrieved_context",
@@ -41,14 +41,12 @@ _COLUMNS = {
 
 def unwrapped(source: Source, value: Any) -> Document | None:
     """The rows of a tool's file of one JSON value, as the file has them."""
-    from ragwhy.formats.tools.tool import table
-
     if not isinstance(value, dict):
-        return table(source, value) if _tool_of(value) else None
+        return source.table(value) if _tool_of(value) else None
     for name in _COLUMNS:
         tool = _load(name)
         rows = [value] if tool.rows == "@" else value.get(tool.rows)
-        if document := table(source, rows) if _tool_of(rows) == name else tool.unwrap(source, value):
+        if document := source.table(rows) if _tool_of(rows) == name else tool.unwrap(source, value):
             return document
     return None
 

@@ -4,14 +4,12 @@ import re
 from collections import Counter
 from functools import lru_cache
 
-from ragwhy.formats.mapping import Cells
-from ragwhy.formats.source import Document, Record, Source
-from ragwhy.formats.tools.cells import At
+from ragwhy.formats.source import Cells, Document, Record, Source
 from ragwhy.formats.tools.scores import Better, plain_name, score
-from ragwhy.formats.tools.tool import Tool
+from ragwhy.formats.tools.tool import At, Tool
 
 _EVALUATED = re.compile(r"outputs\.([^.]+)\.(.+)")
-# What an evaluator writes beside a score. The verdicts only compare it with the threshold.
+# An evaluator writes these beside a score. Its verdicts only compare the score with the threshold.
 _BESIDE = re.compile(
     r".+_(?:reason|threshold|result|passed|status|properties|details|tokens|model|sample_input|sample_output"
     r"|higher_is_better)|reason|reasoning"
@@ -50,11 +48,11 @@ def _metrics(*columns: str) -> list[tuple[str, str, str, Better]]:
 def _scores(record: Cells) -> Cells:
     row = {"scores": At("outputs.EVALUATOR.METRIC", [])}
     for name, column, reason, better in _metrics(*record):
-        if name == "latency":  # a custom evaluator that passes on the target's timing
+        if name == "latency":  # A custom evaluator passes on the target's timing.
             row[name] = At(column, record[column])
         else:
             row["scores"].value.append(score(name, record[column], record.get(reason), better=better))
     return row
 
 
-TOOL = Tool(own=_scores, arrange=_aligned, ignored=_EVALUATED.pattern, has_user_columns=True)
+TOOL = Tool(derive=_scores, arrange=_aligned, ignored=_EVALUATED.pattern, has_user_columns=True)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ragwhy.formats.mapping import Cells, Via, search
-from ragwhy.formats.tools.cells import members, objects, text
+from ragwhy.formats.mapping import Via, search
+from ragwhy.formats.scalars import optional_text
+from ragwhy.formats.source import Cells
 from ragwhy.formats.tools.scores import Better, Score, score, snake_name
-from ragwhy.formats.tools.tool import Tool, expanded
+from ragwhy.formats.tools.tool import Tool, expanded, members, objects
 
-_FAULTS = {"stereotyping", "refusal"}  # a built-in score is higher the more it finds of its name
+_FAULTS = {"stereotyping", "refusal"}  # A built-in score is higher the more it finds of its name.
 
 
 def _turns(record: Cells) -> Iterator[Cells]:
@@ -17,13 +18,13 @@ def _turns(record: Cells) -> Iterator[Cells]:
         # A job's output wraps its input.
         turn = members(turn.get("inputRecord")) | {name: cell for name, cell in turn.items() if cell is not None}
         yield turn | {"history": history[:] or None}
-        # Reference replies, since the generated ones differ between runs and the history identifies the row.
+        # The history identifies the row, so it gets the reference replies: the generated ones differ between runs.
         history.append({"role": "user", "content": _text(turn.get("prompt"))})
         history += [{"role": "assistant", "content": reply} for reply in _texts(turn.get("referenceResponses"))[:1]]
 
 
 def _text(cell: Any) -> str:
-    return "\n".join(text(part.get("text")) or "" for part in objects(members(cell).get("content")))
+    return "\n".join(optional_text(part.get("text")) or "" for part in objects(members(cell).get("content")))
 
 
 def _texts(cell: Any) -> list[str]:

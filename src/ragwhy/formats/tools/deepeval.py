@@ -7,13 +7,13 @@ from typing import Any
 from ragwhy.core.errors import InputError
 from ragwhy.core.secrets import is_secret
 from ragwhy.formats import scalars
-from ragwhy.formats.mapping import Cells, Via, opened
-from ragwhy.formats.source import Document, Record, Source, located
-from ragwhy.formats.tools.cells import members, objects, text
+from ragwhy.formats.mapping import Via, opened
+from ragwhy.formats.scalars import optional_text
+from ragwhy.formats.source import Cells, Document, Record, Source, located
 from ragwhy.formats.tools.scores import Better, Score, plain_name, score
-from ragwhy.formats.tools.tool import Tool, table
+from ragwhy.formats.tools.tool import Tool, members, objects
 
-# DeepEval's default name, and pytest's for a parametrised test: test_rag[golden3]
+# These are DeepEval's default name, and pytest's name for a parametrised test, such as test_rag[golden3].
 _NUMBERED = re.compile(r"test_case_\d+|.*\[.*\d\]")
 _SOURCE = re.compile(r"\Adeepeval_source=.*?,deepeval_context=", re.DOTALL)
 
@@ -34,13 +34,13 @@ def _cases(source: Source, value: Cells) -> Document | None:
         case _:
             return None
     if conversations:
-        raise InputError(
-            f"{source.path}: conversational test cases cannot be compared; evaluate the single-turn ones apart"
-        )
+        raise InputError(f"{source.path}: conversational test cases cannot be compared; evaluate the others apart")
     with located(source.path, "key 'hyperparameters'"):
         parameters = members(run.get("hyperparameters")).items()
-    settings = {name: it for name, it in parameters if isinstance(it, str | int | float) and not is_secret(name, it)}
-    return table(source, cases, label=text(run.get("identifier")), settings=settings)
+    settings = {
+        name: item for name, item in parameters if isinstance(item, str | int | float) and not is_secret(name, item)
+    }
+    return source.table(cases, label=optional_text(run.get("identifier")), settings=settings)
 
 
 def _score(metric: Cells) -> Score:
@@ -50,7 +50,7 @@ def _score(metric: Cells) -> Score:
     if value is not None and threshold is not None and metric.get("success") is not None:
         if value != threshold:
             better = Better.LOWER if metric["success"] == (value < threshold) else Better.HIGHER
-        elif threshold == 0:  # a maximum in strict mode, where a pass shows no direction
+        elif threshold == 0:  # Strict mode sets this threshold for scores that are better when lower.
             better = Better.LIKELY_LOWER
     judge = metric.get("evaluationModel") or metric.get("evaluation_model")
     return score(plain_name(metric.get("name")), value, metric.get("error") or metric.get("reason"), judge, better)
@@ -58,11 +58,11 @@ def _score(metric: Cells) -> Score:
 
 def _drop_false_labels(rows: list[Cells]) -> None:
     # All the cases of one pytest function share its name.
-    named = len({text(row.get("id")) for row in rows}) == len(rows)
+    named = len({optional_text(row.get("id")) for row in rows}) == len(rows)
     # `context` is meant for the ideal passages, but is often a copy of the retrieved ones.
     labelled = any(row.get("contexts") not in (None, row.get("relevant_passages")) for row in rows)
     for row in rows:
-        if not named or _NUMBERED.fullmatch(text(row.get("id")) or ""):
+        if not named or _NUMBERED.fullmatch(optional_text(row.get("id")) or ""):
             row.pop("id", None)
         if not labelled:
             row.pop("relevant_passages", None)
@@ -71,10 +71,10 @@ def _drop_false_labels(rows: list[Cells]) -> None:
 def _recorded(source: Source, records: list[Record]) -> Document:
     """A dataset has every column, so one that is empty throughout was not recorded."""
     filled = {name for _, record in records for name, cell in record.items() if cell not in (None, "")}
-    if "retrieval_context" in filled:  # the pipeline ran, so blank answers are its result
+    if "retrieval_context" in filled:  # The pipeline ran, so blank answers are its result.
         filled.add("actual_output")
     if all(record.get("context") == record.get("retrieval_context") for _, record in records):
-        filled.discard("context")  # a copy is no label
+        filled.discard("context")  # A copy of the retrieved passages is not a label.
     rows = [(where, {name: cell for name, cell in record.items() if name in filled}) for where, record in records]
     for _, row in rows if "source_file" in records[0][1] else ():
         row |= {name: _split(row[name]) for name in ("context", "retrieval_context") if row.get(name)}
@@ -98,7 +98,7 @@ TEST_RUN = Tool(
         "answer": "actualOutput",
         "contexts": "retrievalContext",
         "reference": "expectedOutput",
-        "latency": "completionTime",  # runDuration is the time spent on judging
+        "latency": "completionTime",  # The runDuration is the time spent on judging.
         "scores": Via("metricsData", _scores),
     },
     unwrap=_cases,

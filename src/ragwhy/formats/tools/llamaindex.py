@@ -4,11 +4,11 @@ from typing import Any
 
 from ragwhy.core.errors import InputError
 from ragwhy.formats import scalars
-from ragwhy.formats.mapping import Cells, Via
-from ragwhy.formats.source import Document, Source, located
-from ragwhy.formats.tools.cells import At, items, members, text
+from ragwhy.formats.mapping import Via
+from ragwhy.formats.scalars import optional_text
+from ragwhy.formats.source import Cells, Document, Source, located
 from ragwhy.formats.tools.scores import Score, plain_name, score
-from ragwhy.formats.tools.tool import Tool, table
+from ragwhy.formats.tools.tool import At, Tool, items, members
 
 _RENAMED = {"precision": "precision@k", "recall": "recall@k", "ap": "map@k"}
 
@@ -17,12 +17,8 @@ def _unwrap(source: Source, value: Cells) -> Document | None:
     match value:
         case {"queries": dict(queries), "corpus": dict(corpus), "relevant_docs": dict(relevant)}:
             # Node ids are new with each indexing, so the labels are the passages' texts.
-            labels = {
-                name: [corpus[id] for id in map(str, items(relevant.get(name))) if id in corpus] for name in queries
-            }
-            return table(
-                source, [{"query": queries[name], "relevant_passages": labels[name] or None} for name in queries]
-            )
+            labels = {name: [corpus[id] for id in map(str, items(relevant[name])) if id in corpus] for name in relevant}
+            return source.table([{"query": queries[id], "relevant_passages": labels.get(id) or None} for id in queries])
         case {"predictions": [{"response": _, "contexts": _, **rest}, *_]} if not rest:
             raise InputError(
                 f"{source.path}: LlamaIndex's predictions hold no questions, and rows never pair by position. "
@@ -46,12 +42,12 @@ def _joined(source: Source, tables: Cells) -> Document:
     for number, cells in enumerate(zip(*tables.values(), strict=True), 1):
         with located(source.path, f"row {number}"):
             results = list(map(members, cells))
-            if len({text(result.get("query")) for result in results} - {None}) > 1:
+            if len({optional_text(result.get("query")) for result in results} - {None}) > 1:
                 raise ValueError("the evaluators' results are for different questions; save them in one order")
         shared = {name: cell for result in reversed(results) for name, cell in result.items() if cell is not None}
-        signs = dict.fromkeys(("query", "passing", "invalid_result"))
-        rows.append(signs | shared | {"results": dict(zip(tables, results, strict=True))})
-    return table(source, rows)
+        recognised_by = dict.fromkeys(("query", "passing", "invalid_result"))
+        rows.append(recognised_by | shared | {"results": dict(zip(tables, results, strict=True))})
+    return source.table(rows)
 
 
 def _score(name: str, result: Cells) -> Score:
@@ -61,7 +57,7 @@ def _score(name: str, result: Cells) -> Score:
 
 
 def _answer_scores(record: Cells) -> Cells:
-    results = members(record.get("results")) or {"score": record}  # a table of one evaluator does not name it
+    results = members(record.get("results")) or {"score": record}  # A table of one evaluator does not name it.
     return {"scores": At("score", [_score(name, members(result)) for name, result in results.items()])}
 
 

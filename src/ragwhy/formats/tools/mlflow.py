@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
-from ragwhy.formats.mapping import Cells, Via, opened, search
-from ragwhy.formats.spans import mlflow as spans
-from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, items, members, objects, text
+from ragwhy.formats.mapping import Via, opened, search
+from ragwhy.formats.scalars import optional_text
+from ragwhy.formats.source import Cells
+from ragwhy.formats.spans import otlp, traces
 from ragwhy.formats.tools.scores import Better, Score, score
-from ragwhy.formats.tools.tool import Tool
+from ragwhy.formats.tools.tool import LABELS, RETRIEVED, At, Tool, by_usual_names, items, members, objects
 
 _METRIC = re.compile(r"(.+?)(?:/v\d+)?/(?:(score|value)|justification|rationale|error_message|error_code)")
 _EXPECTED = {"expected_response": "reference", "expected_retrieved_context": "relevant_ids"}
@@ -24,8 +25,8 @@ def _table_row(record: Cells) -> Cells:
         if (match := _METRIC.fullmatch(column)) and match[2]:
             values[match[1]] = cell
         elif match:
-            reasons[match[1]] = reasons.get(match[1]) or text(cell)
-    if row["scores"].value:  # a column shows only one of a name's assessments
+            reasons[match[1]] = reasons.get(match[1]) or optional_text(cell)
+    if row["scores"].value:  # A column shows only one of a name's assessments.
         return row
     scores = [
         _score(name, cell, reasons.get(name)) for name, cell in values.items() if not name.startswith("expected_")
@@ -35,18 +36,19 @@ def _table_row(record: Cells) -> Cells:
 
 def _trace_row(trace: Cells, request: Any = None, response: Any = None) -> Cells:
     info, scores, expected = members(trace.get("info")), [], {}
-    for each in objects(info.get("assessments")):
-        name = str(each.get("assessment_name") or each.get("name"))
-        if each.get("valid") is False:  # a later assessment overrides it
+    for assessment in objects(info.get("assessments")):
+        name = str(assessment.get("assessment_name") or assessment.get("name"))
+        if assessment.get("valid") is False:  # A later assessment overrides it.
             continue
-        if each.get("expectation"):
-            expected[name] = search("expectation.value || expectation.serialized_value.value", each)
-        elif feedback := members(each.get("feedback")):
-            reason = members(feedback.get("error")).get("error_message") or each.get("rationale")
+        if assessment.get("expectation"):
+            expected[name] = search("expectation.value || expectation.serialized_value.value", assessment)
+        elif feedback := members(assessment.get("feedback")):
+            reason = members(feedback.get("error")).get("error_message") or assessment.get("rationale")
             scores.append(_score(name, feedback.get("value"), reason))
-    traced = spans.fields(objects(members(trace.get("data")).get("spans")))
+    spans = [otlp.read_span("", span) for span in objects(members(trace.get("data")).get("spans"))]
+    traced, _ = traces.fields([top for tops in traces.joined(spans) for top in tops])
     row: Cells = by_usual_names("response", response, *RETRIEVED) if "answer" in traced else {"response": response}
-    row |= {field: At("spans", cell) for field, cell in traced.items() if cell is not None}
+    row |= {field: At("spans", cell) for field, cell in traced.items()}
     if asked := by_usual_names("request", request, "question"):
         further = {name: cell for name, cell in members(request).items() if cell != asked["question"].value}
         row |= asked | {"inputs": At("request", further or None)}
@@ -62,19 +64,21 @@ def _labels(expected: Cells, path: str) -> Cells:
     if facts := items(expected.get("expected_facts")):
         labels["reference"] = At(path.format("expected_facts"), " ".join(map(str, facts)))
     return labels | {
-        field: At(path.format(name), expected[name]) for name, field in _EXPECTED.items() if text(expected.get(name))
+        field: At(path.format(name), expected[name])
+        for name, field in _EXPECTED.items()
+        if optional_text(expected.get(name))
     }
 
 
 def _score(name: str, cell: Any, reason: Any) -> Score:
-    graded = score(name, cell, reason)
-    return graded._replace(better=Better.PASSED_UNLESS_NAMED) if cell in ("yes", "no") else graded  # as MLflow counts
+    """MLflow counts "yes" as a pass."""
+    return score(name, cell, reason, better=Better.PASSED_UNLESS_NAMED if cell in ("yes", "no") else Better.AS_NAMED)
 
 
 TABLE = Tool(
-    {"reference": "targets", "latency": Via("execution_duration", lambda cell: text(cell) and f"{cell} ms")},
+    {"reference": "targets", "latency": Via("execution_duration", lambda cell: optional_text(cell) and f"{cell} ms")},
     _table_row,
     ignored=f"{_METRIC.pattern}|trace|trace_.+|client_request_id|state|request_time|tags|spans|assessments|re(quest|sponse)",
     has_user_columns=True,
 )
-TRACES = Tool(own=_trace_row, rows="@", ignored="info|data")
+TRACES = Tool(derive=_trace_row, rows="@", ignored="info|data")

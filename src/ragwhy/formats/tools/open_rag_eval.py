@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from ragwhy.formats.mapping import Cells, Via
-from ragwhy.formats.source import Document, Record, Source
-from ragwhy.formats.tools.cells import At, members, objects, text
+from ragwhy.formats.mapping import Via
+from ragwhy.formats.scalars import optional_text
+from ragwhy.formats.source import Cells, Document, Record, Source, grouped
 from ragwhy.formats.tools.scores import score
-from ragwhy.formats.tools.tool import Tool, expanded
+from ragwhy.formats.tools.tool import At, Tool, expanded, members, objects
 
 _SCORES = {
-    "retrieval_score_mean_umbrela_score": "retrieval_relevance_umbrela",  # from 0 to 3
+    "retrieval_score_mean_umbrela_score": "retrieval_relevance_umbrela",  # This runs from 0 to 3.
     "generation_score_vital_nuggetizer_score": "vital_nugget_coverage",
     "generation_score_mean_nugget_assignment_score": "nugget_coverage",
-    "generation_score_hallucination_score": "no_hallucination",  # HHEM's factual consistency: 1 is best
+    "generation_score_hallucination_score": "no_hallucination",  # This is HHEM's consistency, where 1 is best.
     "generation_score_citation_f1_score": "citation_f1",
 }
 _ASKED = {"id": "query_id", "question": "query"}
@@ -26,10 +26,8 @@ def _runs(record: Cells) -> Iterator[Cells]:
         if match := re.fullmatch(r"run_(\d+)_(.+)", column):
             numbered.setdefault(match[1], {})[match[2]] = cell
     for run in objects(record["runs"]) if "runs" in record else numbered.values() or [record]:
-        if any(
-            text(run.get(name)) not in (None, "{}", "[]")
-            for name in ("retrieved_passages", "generated_answer", *_SCORES)
-        ):
+        results = map(run.get, ("retrieved_passages", "generated_answer", *_SCORES))
+        if any(optional_text(cell) not in (None, "{}", "[]") for cell in results):
             yield run | {column: record.get(column) for column in _ASKED.values()}
 
 
@@ -39,14 +37,14 @@ def _scores(run: Cells) -> Cells:
 
 def _gathered(source: Source, records: list[Record]) -> Document:
     """A connector writes a line for each passage of each run of a query."""
-    runs: dict[tuple[str, str], Record] = {}
-    for where, line in records:
-        _, run = runs.setdefault(
-            (str(line.get("query_id")), str(line.get("query_run"))), (where, line | {"passage": []})
+    runs = []
+    for lines in grouped(records, lambda line: (str(line.get("query_id")), str(line.get("query_run")))).values():
+        answers, passages = (
+            [text for _, line in lines if (text := optional_text(line.get(name)))]
+            for name in ("generated_answer", "passage")
         )
-        run["generated_answer"] = text(run.get("generated_answer")) or text(line.get("generated_answer")) or ""
-        run["passage"] += filter(None, [text(line.get("passage"))])
-    return Document(runs.values())
+        runs.append((lines[0][0], lines[0][1] | {"generated_answer": next(iter(answers), ""), "passage": passages}))
+    return Document(runs)
 
 
 def _without_placeholders(run: Cells) -> Cells:

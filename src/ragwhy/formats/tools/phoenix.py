@@ -2,11 +2,12 @@
 
 import re
 
-from ragwhy.formats import labels
-from ragwhy.formats.mapping import Cells, opened
-from ragwhy.formats.tools.cells import At, objects, text
+from ragwhy.formats import scalars
+from ragwhy.formats.mapping import opened
+from ragwhy.formats.scalars import optional_text
+from ragwhy.formats.source import Cells
 from ragwhy.formats.tools.scores import Better, Score, plain_name, score
-from ragwhy.formats.tools.tool import Tool
+from ragwhy.formats.tools.tool import At, Tool, objects
 
 _ANNOTATION = re.compile(
     r"annotation_(.+)_(label|score|explanation|metadata|annotator_kind|trace_id|error|start_time|end_time)"
@@ -24,7 +25,7 @@ def _scores(record: Cells) -> Cells:
             results[name] = result
         elif name != column and f"{name}_execution_details" in record:
             results[name] = {"score": cell}
-        elif name != column and text(cell):  # the user's own score
+        elif name != column and optional_text(cell):  # This is the user's own score.
             row[column] = At(column, cell)
     scores = [_score(plain_name(name), result) for name, result in results.items()]
     return row | {"scores": At("annotations" if "repetition_number" in record else "NAME_score", scores)}
@@ -32,18 +33,18 @@ def _scores(record: Cells) -> Cells:
 
 def _score(name: str, result: Cells) -> Score:
     """A name such as `hallucination` has been used for scores of either direction."""
-    error = text(result.get("error"))
+    error = optional_text(result.get("error"))
     graded = score(name, None if error else result.get("score"), error or result.get("explanation"))
     if result.get("direction") in ("maximize", "minimize"):
         return graded._replace(better=Better.HIGHER if result["direction"] == "maximize" else Better.LOWER)
-    label = labels.read(result.get("label"))
+    label = scalars.label(result.get("label"))
     if label and label.is_verdict and label.value != 0.5 and graded.value in (0, 1):
         return graded._replace(better=Better.HIGHER if label.value == graded.value else Better.LOWER)
     return graded
 
 
 TOOL = Tool(
-    own=_scores,
+    derive=_scores,
     ignored=f"annotations|repetition_number|(start|end)_time|trace_id|.+_(score|execution_details)|{_ANNOTATION.pattern}",
     has_user_columns=True,
 )

@@ -1,26 +1,35 @@
 """Results written by `promptfoo eval --output`, as JSON, JSONL or CSV."""
 
 import re
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from typing import Any
 
 from ragwhy.core.secrets import is_secret
 from ragwhy.formats import scalars
-from ragwhy.formats.mapping import Cells
-from ragwhy.formats.source import Document, Record, Source, located
-from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, members, text
-from ragwhy.formats.tools.promptfoo_grading import checks_of, grade, provider_name
-from ragwhy.formats.tools.scores import score
-from ragwhy.formats.tools.tool import Tool, table
+from ragwhy.formats.failures import describes_failure
+from ragwhy.formats.scalars import optional_text
+from ragwhy.formats.source import Cells, Document, Record, Source, located
+from ragwhy.formats.tools.scores import Better, Score, plain_name, score
+from ragwhy.formats.tools.tool import LABELS, RETRIEVED, At, Tool, by_usual_names, members, objects
 
-_CALL_FAILED = 2  # a failureReason; 1 is a failed assertion
+_CALL_FAILED = 2  # This is a failureReason. The reason 1 is only a failed assertion.
 _FIELDS = ("question", "id", *RETRIEVED, *LABELS)
-_OUTPUT = re.compile(r"\[.+\].*", re.DOTALL)  # in a CSV, "[provider] prompt"
+_OUTPUT = re.compile(r"\[.+\].*", re.DOTALL)  # In a CSV, the output's column is "[provider] prompt".
+
+_ON_RETRIEVAL = {"context-recall", "context-relevance"}
+_JUDGED = _ON_RETRIEVAL | {
+    *("answer-relevance", "context-faithfulness", "conversation-relevance", "factuality", "g-eval", "llm-rubric"),
+    *("model-graded-closedqa", "model-graded-factuality", "similar"),
+}
+_SCORED = _JUDGED | {"bleu", "gleu", "meteor", "rouge-n"}  # The other types mostly just pass or fail.
+_NOT_ON_THE_ANSWER = _ON_RETRIEVAL | {"latency", "cost"}
 
 
 def _results(source: Source, value: Cells) -> Document | None:
     match value:
         case {"results": {"results": rows, "stats": _}} | {"results": rows, "stats": _, "timestamp": _}:
-            return table(source, rows)
+            return source.table(rows)
     return None
 
 
@@ -30,12 +39,11 @@ def _one_pipeline(source: Source, records: list[Record]) -> Document:
     for where, result in records:
         with located(source.path, where):
             label = result["provider"].get("label") if isinstance(result.get("provider"), dict) else None
-            provider = provider_name(label or result.get("provider")) or "provider"
-            prompt = text(members(result.get("prompt")).get("label")) or ""
-            groups.setdefault((scalars.number(result.get("promptIdx")) or 0, provider, prompt), []).append(
-                (where, result)
-            )
-    labelled, order = {}, sorted(groups)  # results come in the order that they finished
+            provider = _provider_name(label or result.get("provider")) or "provider"
+            prompt = optional_text(members(result.get("prompt")).get("label")) or ""
+            index = scalars.number(result.get("promptIdx")) or 0
+        groups.setdefault((index, provider, prompt), []).append((where, result))
+    labelled, order = {}, sorted(groups)  # Results come in the order that they finished.
     for group in order:
         _, provider, prompt = group
         siblings = [other for other in order if other[1] == provider]
@@ -44,16 +52,15 @@ def _one_pipeline(source: Source, records: list[Record]) -> Document:
         suffix = "" if len(siblings) == 1 else f"/{prompt if named else siblings.index(group) + 1}"
         labelled[provider + suffix] = groups[group]
     records = source.pick(labelled)
-    name = provider_name(records[0][1].get("provider"))
+    name = _provider_name(records[0][1].get("provider"))
     return Document(records, {"settings": {"provider": name} if name else {}})
 
 
 def _result(result: Cells) -> Cells:
     response, grading, test = (members(result.get(name)) for name in ("response", "gradingResult", "testCase"))
-    checks = list(checks_of(grading))
-    row = _inputs(
-        "vars", members(result.get("vars")), by_usual_names("testCase.metadata", test.get("metadata"), *_FIELDS)
-    )
+    checks = list(_checks(grading))
+    row = by_usual_names("testCase.metadata", test.get("metadata"), *_FIELDS)
+    row = _inputs("vars", members(result.get("vars")), row)
     # The rendered prompt comes last, since questions must still pair after its template is edited.
     row.setdefault("question", At("prompt.raw", members(result.get("prompt")).get("raw")))
     row |= by_usual_names("response.metadata", response.get("metadata"), *RETRIEVED)
@@ -66,7 +73,7 @@ def _result(result: Cells) -> Cells:
         "answer": At("response.output", response.get("output")),
         "error": response.get("error") or (result.get("error") if failed else None),
         "latency_ms": At("latencyMs", None if response.get("cached") else result.get("latencyMs")),
-        "scores": At("gradingResult", grade(checks, test, members(result.get("namedScores")))),
+        "scores": At("gradingResult", _graded(checks, test, members(result.get("namedScores")))),
     }
 
 
@@ -77,9 +84,11 @@ def _csv_line(line: Cells) -> Cells:
     row = _inputs("", variables, {})
     output = next((At(name, cell) for name, cell in line.items() if _OUTPUT.fullmatch(name)), At("", None))
     if line.get("Status") == "ERROR":
-        return row | {"error": At("Status", text(output.value) or text(line.get("Grader Reason")) or "ERROR")}
+        return row | {
+            "error": At("Status", optional_text(output.value) or optional_text(line.get("Grader Reason")) or "ERROR")
+        }
     verdict = score("test_passed", line.get("Status"), line.get("Grader Reason"))
-    named = grade([], {}, {"score": line.get("Score")} | members(line.get("Named Scores")))
+    named = _graded([], {}, {"score": line.get("Score")} | members(line.get("Named Scores")))
     return row | {"answer": output, "scores": At("Status, Score and Named Scores", [verdict, *named])}
 
 
@@ -88,18 +97,15 @@ def _inputs(path: str, variables: Cells, row: Cells) -> Cells:
     named = by_usual_names(path, variables, *_FIELDS)
     names = {field: at.path.removeprefix(f"{path}.") for field, at in named.items()}
     # The file shows only the name of a script or a file that promptfoo loaded a variable from.
-    loaded = {
-        field for field in names.keys() - {"question"} if str(named[field].value).startswith(("file://", "package:"))
-    }
-    row = row | {field: at for field, at in named.items() if field not in loaded}
+    loaded = {field for field, at in named.items() if str(at.value).startswith(("file://", "package:"))}
+    row = row | {field: at for field, at in named.items() if field == "question" or field not in loaded}
     others = {name: value for name, value in variables.items() if name not in names.values()}
     if "question" not in row and others:
         (name, value), *more = others.items()
         row["question"] = At(path, _spelled(others)) if more else At(f"{path}.{name}".lstrip("."), value)
     # What was retrieved, and the labels, may change from run to run while the test stays the same.
-    return row | {
-        "test": _spelled(others | {names[field]: named[field].value for field in names.keys() & {"question", "id"}})
-    }
+    identifying = {names[field]: named[field].value for field in names.keys() & {"question", "id"}}
+    return row | {"test": _spelled(others | identifying)}
 
 
 def _spelled(variables: Cells) -> str:
@@ -115,8 +121,70 @@ def _tell_apart(rows: list[Cells]) -> None:
             row.setdefault("id", test)
 
 
+def _checks(grading: Cells) -> Iterator[Cells]:
+    """One result for each assertion, from a list where every result is followed by its own parts."""
+    results = iter(objects(grading.get("componentResults")))
+    for result in results:
+        parts = list(islice(results, len(objects(result.get("componentResults")))))
+        is_set = parts and members(result.get("assertion")).get("type", "assert-set") == "assert-set"
+        yield from parts if is_set else [result]
+
+
+def _graded(checks: list[Cells], test: Cells, named: Cells) -> list[Score]:
+    # A failed judge's result does not say which assertion it is for; its place does.
+    declared = _assertions(test)
+    if len(declared) != len(checks):
+        declared = [{}] * len(checks)
+    scores = [
+        graded
+        for check, assertion in zip(checks, declared, strict=True)
+        for graded in _scores(check, members(check.get("assertion")) or assertion, test)
+    ]
+    # Scripts and derived metrics add names of their own. For an assertion's name, namedScores may hold a sum.
+    seen = {graded.name for graded in scores}
+    return scores + [graded for name, value in named.items() if (graded := _score(name, value)).name not in seen]
+
+
+def _provider_name(provider: Any) -> str | None:
+    """Only the provider's id, since a provider's config holds keys, and a script's folder differs between machines."""
+    if isinstance(provider, dict):
+        names = (provider.get(name) for name in ("id", "modelName", "label", "text", "embedding"))
+        return next(filter(None, map(_provider_name, names)), None)
+    if not isinstance(provider, str):
+        return None
+    return provider.rpartition("/")[2] if provider.startswith("file://") else provider
+
+
+def _assertions(holder: Cells) -> list[Cells]:
+    return [leaf for member in objects(holder.get("assert")) for leaf in _assertions(member) or [member]]
+
+
+def _scores(check: Cells, assertion: Cells, test: Cells) -> Iterator[Score]:
+    kind = str(assertion.get("type")).removeprefix("not-")
+    reason, passed = optional_text(check.get("reason")), bool(scalars.flag(check.get("pass")))
+    value = passed if check.get("score") is None else scalars.number(check["score"])
+    judge, failed = None, bool(members(check.get("metadata")).get("graderError"))
+    if kind in _JUDGED:
+        provider = assertion.get("provider") or members(test.get("options")).get("provider")
+        judge = _provider_name(provider) or "its default judge"
+        # A judge that fails scores zero. Versions without the graderError flag tell it only by the reason.
+        failed |= not value and (describes_failure(reason) or reason == "No output")
+    metric = optional_text(assertion.get("metric")) or ""
+    if name := ("{{" not in metric and metric) or (kind in _SCORED and assertion["type"]):
+        yield _score(name, None if failed else value, reason, judge)
+    if kind not in _NOT_ON_THE_ANSWER:
+        yield _score("assertions_passed", None if failed else passed, None if passed else reason, judge)
+
+
+def _score(name: str, value: Any, reason: str | None = None, judge: str | None = None) -> Score:
+    """Every assertion is better when higher, so none may take the name of a metric that is not."""
+    plain = plain_name(name)
+    plain += "_assertion" if plain in ("latency", "errors", "refusals") else ""
+    return score(plain, value, reason, judge, Better.HIGHER)
+
+
 RESULTS = Tool(
-    own=_result,
+    derive=_result,
     rows="@",
     unwrap=_results,
     arrange=_one_pipeline,
@@ -125,5 +193,5 @@ RESULTS = Tool(
     evaluator="promptfoo",
 )
 CSV = Tool(
-    own=_csv_line, finish=_tell_apart, ignored="Status|Named Scores|Grader Reason|Metric: .+", evaluator="promptfoo"
+    derive=_csv_line, finish=_tell_apart, ignored="Status|Named Scores|Grader Reason|Metric: .+", evaluator="promptfoo"
 )

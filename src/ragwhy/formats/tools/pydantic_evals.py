@@ -2,11 +2,10 @@
 
 import re
 
-from ragwhy.formats.mapping import Cells, search
-from ragwhy.formats.source import Document, Source
-from ragwhy.formats.tools.cells import LABELS, RETRIEVED, At, by_usual_names, first_of, members, objects
+from ragwhy.formats.mapping import search
+from ragwhy.formats.source import Cells, Document, Source
 from ragwhy.formats.tools.scores import Better, score, snake_name
-from ragwhy.formats.tools.tool import Tool, table
+from ragwhy.formats.tools.tool import LABELS, RETRIEVED, At, Tool, by_usual_names, first_of, members, objects
 
 _RESULTS = {"assertions": Better.PASSED, "scores": Better.AS_NAMED, "labels": Better.AS_NAMED}
 
@@ -14,11 +13,11 @@ _RESULTS = {"assertions": Better.PASSED, "scores": Better.AS_NAMED, "labels": Be
 def _cases(source: Source, value: Cells) -> Document | None:
     match value:
         case {"cases": list(cases), "failures": list(failures), "name": _}:
-            return table(source, cases + failures)
+            return source.table(cases + failures)
     return None
 
 
-def _own(case: Cells) -> Cells:
+def _derived(case: Cells) -> Cells:
     scores = []
     for column, better in _RESULTS.items():
         for name, cell in members(case.get(column)).items():
@@ -48,7 +47,7 @@ TOOL = Tool(
         "latency": "task_duration",
         "metrics": "metrics",
     },
-    _own,
+    _derived,
     unwrap=_cases,
     ignored="name|assertions|scores|labels|evaluator_failures|error_.+|.+_id",
     evaluator="pydantic-evals",

@@ -5,13 +5,14 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from ragwhy.core.score_names import meaning_of
-from ragwhy.formats import labels, scalars
-from ragwhy.formats.mapping import Cells
-from ragwhy.formats.tools.cells import text
+from ragwhy.formats import scalars
+from ragwhy.formats.headings import CAMEL_CASE
+from ragwhy.formats.scalars import optional_text
+from ragwhy.formats.source import Cells
 
 
 class Better(IntEnum):
-    """What a row shows of a score's direction. The greatest in the file counts."""
+    """What a row shows of a score's direction. Where rows disagree, the greatest value counts."""
 
     AS_NAMED = 0
     PASSED_UNLESS_NAMED = 1
@@ -19,28 +20,28 @@ class Better(IntEnum):
     LIKELY_LOWER = 3
     HIGHER = 4
     LOWER = 5
-    PASSED = 6  # the score is a verdict, so it is gated whatever its name
+    PASSED = 6  # The score is a verdict, so it is gated whatever its name.
 
 
 class Score(NamedTuple):
     name: str
-    value: float | None  # None if the metric failed
+    value: float | None  # This is None if the metric failed.
     reason: str | None = None
     judge: str | None = None
     better: Better = Better.AS_NAMED
-    is_text: bool = False  # the cell names a category, and is no grade
+    is_text: bool = False  # The cell names a category, and is no grade.
 
 
 def score(name: str, cell: Any, reason: Any = None, judge: Any = None, better: Better = Better.AS_NAMED) -> Score:
-    """From a number, a flag or a verdict in words."""
+    """The score in a cell that holds a number, a flag or a verdict in words."""
     try:
-        value = float(cell) if isinstance(cell, bool) else scalars.number(cell)
+        value = scalars.score(cell)
     except scalars.NotANumber:
-        if not (label := labels.read(cell)):
-            return Score(name, None, text(reason), text(judge), better, is_text=True)
+        if not (label := scalars.label(cell)):
+            return Score(name, None, optional_text(reason), optional_text(judge), better, is_text=True)
         value = label.score(better > Better.PASSED_UNLESS_NAMED or meaning_of(name).higher_is_better)
         better = max(better, Better(label.is_verdict))
-    return Score(name, value, text(reason), text(judge), better)
+    return Score(name, value, optional_text(reason), optional_text(judge), better)
 
 
 def plain_name(name: Any) -> str:
@@ -50,7 +51,7 @@ def plain_name(name: Any) -> str:
 
 def snake_name(name: Any) -> str:
     """`ContextRelevance` is `context_relevance`, and `LLMJudge` is `llm_judge`."""
-    return plain_name(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", "_", scalars.text(name)))
+    return plain_name(CAMEL_CASE.sub("_", scalars.text(name)))
 
 
 def directed_name(name: str, better: Better) -> str:
@@ -70,24 +71,20 @@ def settle(rows: list[Cells]) -> tuple[dict[str, set[str]], list[str]]:
     """
     columns: dict[str, dict[int, list[Score]]] = {}
     for number, row in enumerate(rows):
-        for each in row.pop("scores", ()):
-            columns.setdefault(each.name, {}).setdefault(number, []).append(each)
+        for grade in row.pop("scores", ()):
+            columns.setdefault(grade.name, {}).setdefault(number, []).append(grade)
     judges, unread = {}, []
     for original, groups in columns.items():
-        column = [each for group in groups.values() for each in group]
-        if sum(each.is_text for each in column) > sum(each.value is not None for each in column):
+        column = [grade for group in groups.values() for grade in group]
+        if sum(grade.is_text for grade in column) > sum(grade.value is not None for grade in column):
             unread.append(original)
             continue
-        name = directed_name(scalars.text(original), max(each.better for each in column))
-        judges[name] = {each.judge for each in column if each.judge}
+        name = directed_name(scalars.text(original), max(grade.better for grade in column))
+        judges[name] = {grade.judge for grade in column if grade.judge}
         for number, group in groups.items():
-            values = [each.value for each in group if each.value is not None]
+            values = [grade.value for grade in group if grade.value is not None]
             mean = sum(values) / len(values) if len(values) == len(group) else None
             rows[number].setdefault("scores", {})[name] = mean
-            if reason := "\n".join(dict.fromkeys(each.reason for each in group if each.reason)):
+            if reason := "\n".join(dict.fromkeys(grade.reason for grade in group if grade.reason)):
                 rows[number].setdefault("reasons", {})[name] = reason
     return judges, unread
-
-
-def evaluators(tool: str, judges: dict[str, set[str]]) -> dict[str, str]:
-    return {name: f"{tool} with {' and '.join(sorted(its))}" if its else tool for name, its in judges.items()}

@@ -5,12 +5,11 @@ from typing import Any
 
 from ragwhy.core.errors import InputError
 from ragwhy.formats import scalars
-from ragwhy.formats.columns import score_name
-from ragwhy.formats.mapping import Cells, Via, opened
-from ragwhy.formats.source import Document, Source, located
-from ragwhy.formats.tools.cells import At, first_of, items, members, objects, text
+from ragwhy.formats.mapping import Via, opened
+from ragwhy.formats.scalars import optional_text
+from ragwhy.formats.source import Cells, Document, Source, located
 from ragwhy.formats.tools.scores import Score, plain_name, score
-from ragwhy.formats.tools.tool import Tool, table
+from ragwhy.formats.tools.tool import At, Tool, first_of, items, members, objects
 
 # These judge the answer in FlashRAG and RAGChecker, and retrieval in other tools.
 _OF_THE_ANSWER = {"precision": "overall_precision", "recall": "overall_recall"}
@@ -26,42 +25,32 @@ def _autorag_passages(record: Cells) -> Cells:
     return {field: first_of(record, name, f"{name}_semantic", f"{name}_lexical") for field, name in columns.items()}
 
 
-def _haystack_means(source: Source, value: Cells) -> Document | None:
-    match value:
-        case {"metrics": list(names), "score": list(scores), **rest} if not rest and len(names) == len(scores):
-            with located(source.path, "key 'score'"):
-                means = {score_name(str(name)): score("", cell).value for name, cell in zip(names, scores, strict=True)}
-            return Document([], {"means": means}) if means and None not in means.values() else None
-    return None
-
-
 def _harness_snapshot(source: Source, value: Cells) -> Document | None:
-    """Its rows have the usual names."""
+    """A run of rag-eval-harness. Its rows have the usual names, so they need no translation."""
     if not value.keys() >= {"run_id", "evaluator", "means"}:
         return None
     if (status := value.get("status", "completed")) != "completed":
         raise InputError(f"{source.path}: the run's status is {status!r}; only a completed run can be compared")
     with located(source.path, "key 'means'"):
-        means = {
-            name: mean for name, cell in members(value["means"]).items() if (mean := scalars.number(cell)) is not None
-        }
-    document = table(source, value.get("rows", []), label=text(value.get("label")), commit=text(value.get("git_sha")))
-    names = dict.fromkeys(means)
+        means = {name: scalars.number(cell) for name, cell in members(value["means"]).items()}
+    means = {name: mean for name, mean in means.items() if mean is not None}
+    document = source.table(
+        value.get("rows", []), label=optional_text(value.get("label")), commit=optional_text(value.get("git_sha"))
+    )
+    document.records, names = list(document.records), dict.fromkeys(means)
     for where, row in document.records:
         with located(source.path, where):
             names |= (scores := members(row.get("metrics")))
         # The only sign of an abstention is that the answer has no score.
         if not row.get("error") and not scores.keys() & {"faithfulness", "answer_relevancy"}:
             row["abstained"] = True
-    document.about |= {
-        "means": means,
-        "evaluators": dict.fromkeys(names, f"rag-eval-harness {text(value['evaluator'])}"),
-    }
+    evaluator = f"rag-eval-harness {optional_text(value['evaluator'])}"
+    document.about |= {"means": means, "evaluators": dict.fromkeys(names, evaluator)}
     return document
 
 
 def _langfuse_scores(cell: Any) -> list[Score]:
-    return [score(plain_name(each.get("name")), each.get("value"), each.get("comment")) for each in objects(cell)]
+    return [score(plain_name(item.get("name")), item.get("value"), item.get("comment")) for item in objects(cell)]
 
 
 def _langsmith_feedback(record: Cells) -> Cells:
@@ -91,11 +80,10 @@ FLASHRAG = Tool(
         "scores": Via("output.metric_score", _scores(**_OF_THE_ANSWER, acc="accuracy")),
     },
     # An output that is no object is another tool's answer to FlashRAG's questions.
-    own=lambda record: {} if isinstance(opened(record.get("output")), dict) else {"output": record.get("output")},
+    derive=lambda record: {} if isinstance(opened(record.get("output")), dict) else {"output": record.get("output")},
     ignored="choices|metadata",
     has_user_columns=True,
 )
-HAYSTACK = Tool(unwrap=_haystack_means)  # its other reports are ordinary tables
 LANGFUSE = Tool(
     {
         "id": "item.id",

@@ -1,24 +1,25 @@
 """The table of TruLens's `get_records_and_feedback`."""
 
-from ragwhy.formats.mapping import Cells, search
-from ragwhy.formats.source import Document, Record, Source
-from ragwhy.formats.tools.cells import At, items, text
+from ragwhy.formats.mapping import search
+from ragwhy.formats.scalars import optional_text
+from ragwhy.formats.source import Cells, Document, Record, Source, grouped
 from ragwhy.formats.tools.scores import Better, plain_name, score
-from ragwhy.formats.tools.tool import Tool
+from ragwhy.formats.tools.tool import At, Tool, items
 
-_UNPARSABLE = -1  # the score of a judge whose reply could not be read
+_UNPARSABLE = -1  # TruLens gives this score where the judge's reply could not be read.
 _DIRECTIONS = {"true": Better.HIGHER, "false": Better.LOWER}
-# The arguments in which metrics get passages. Groundedness's `source` comes last, since it may hold them joined.
+# Metrics get the passages in these arguments. Groundedness's `source` comes last, since it may hold them joined.
 _PASSAGE_ARGUMENTS = ("context", "contexts", "context_chunks", "retrieved_context_chunks", "source")
 
 
 def _one_version(source: Source, records: list[Record]) -> Document:
-    several = len({text(record.get("app_name")) for _, record in records}) > 1
-    apps: dict[str, list[Record]] = {}
-    for where, record in records:
-        version = text(record.get("app_version")) or str(record.get("app_id"))
-        apps.setdefault(f"{record.get('app_name')}/{version}" if several else version, []).append((where, record))
-    return Document(source.pick(apps))
+    has_several_apps = len({optional_text(record.get("app_name")) for _, record in records}) > 1
+
+    def label(record: Cells) -> str:
+        version = optional_text(record.get("app_version")) or str(record.get("app_id"))
+        return f"{record.get('app_name')}/{version}" if has_several_apps else version
+
+    return Document(source.pick(grouped(records, label)))
 
 
 def _judged(record: Cells) -> Cells:
