@@ -159,3 +159,8 @@ def test_promptfoos_csv_of_several_providers_is_refused_with_the_export_to_use(r
     header = "query," + ",".join(f"[{name}] prompt,Status,Score,Named Scores,Grader Reason" for name in "ab")
     with pytest.raises(InputError, match=r"promptfoo's CSV.*run\.json#LABEL"):
         read(f"{header}\nWhy?" + ",Because.,PASS,1,,Fine." * 2)
+
+
+def test_lists_of_scores_beside_the_rows_are_not_a_table(read):
+    report = {"results": ROWS, "worst": {"faithfulness": [0, 1], "mrr": [2]}}
+    assert len(read(json.dumps(report), "run.json").rows) == 3

@@ -5,7 +5,6 @@ from typing import Any
 
 from ragwhy.core.errors import InputError
 from ragwhy.core.score_names import WRAPPERS
-from ragwhy.formats import means
 from ragwhy.formats.columns import Columns
 from ragwhy.formats.headings import PIPELINE, key
 from ragwhy.formats.layouts.nested import MAX_DEPTH, flattener
@@ -89,9 +88,8 @@ def _object_as_table(path: str, frame: Cells, columns: Columns) -> list[Any] | N
         if columns.count_known(single) or _has_text(_flat(parts[0], columns), "question", columns):  # This is "index".
             return _with_index(parts, list(frame), columns)
     lists = {name: part for name, part in frame.items() if isinstance(part, list)}
-    if "question" in columns.known(lists) or (
-        lists == frame and (columns.count_known(lists) or means.is_header(list(lists)))
-    ):
+    is_table = columns.count_known(lists) or lists.keys() == {"metrics", "score"}  # Haystack names its means so.
+    if is_table and (len(lists) == len(frame) or "question" in columns.known(lists)):
         return _from_lists(path, lists)
     return None
 
