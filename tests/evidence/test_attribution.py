@@ -75,7 +75,7 @@ def test_counts_from_part_of_a_large_run_say_so():
 def test_a_proposed_mask_is_a_cause_only_if_it_holds_the_loss(monkeypatch, hurt, kind):
     def propose(case, questions):
         probe = Probe("canned_reply", "generation", Specificity.DIRECT, "", "remove it.", "", lambda case: ())
-        finding = Finding(mask=case.reworded == hurt, summary="a canned reply", example=answers("canned"))
+        finding = Finding(mask=case.answer_changed == hurt, summary="a canned reply", example=answers("canned"))
         return attribution.attribute(case, questions, [(probe, finding)])
 
     monkeypatch.setattr(graph, "attribute", propose)

@@ -107,6 +107,15 @@ def test_answers_that_did_not_follow_their_passages():
     assert headline(found.gate, found.causes) == "the passages changed, and the answers did not follow"
 
 
+def test_answers_that_outlast_a_cut_of_top_k_are_not_remarked_on():
+    baseline = [
+        structs.replace(row, calls=[], contexts=None, relevant_ids={row.context_ids[2]: 1}) for row in run().rows
+    ]
+    head = [structs.replace(row, context_ids=row.context_ids[:1]) for row in baseline]
+    (cause,) = ragwhy.investigate(Run(baseline), Run(head)).causes
+    assert cause.kind == "fewer_results" and "unchanged" not in " ".join(cause.evidence)
+
+
 @pytest.mark.parametrize("seed", [1, 2, 3])
 @pytest.mark.parametrize(("fault", "every"), [("miss", 3), ("wrong", 3), ("wrong", 1)])
 def test_chance_columns_and_bookkeeping_say_nothing(fault, every, seed):

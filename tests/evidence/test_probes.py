@@ -102,6 +102,24 @@ def test_new_ids_are_matched_by_text_and_refused_without_it():
         ragwhy.regress(*(altered(run, lambda row: {"contexts": None}) for run in (example(), renamed)))
 
 
+def test_passages_that_only_moved_to_another_folder_are_said_to_have_other_ids():
+    def archived(row):
+        return {"context_ids": [name.replace("billing/", "archive/billing/") for name in row.context_ids]}
+
+    (cause,) = ragwhy.investigate(example(), altered(example(), archived)).causes
+    assert re.search(r"other ids, such as billing/\S+ → archive/billing/", cause.summary)
+    assert "relevant_ids" in cause.fix and cause.examples[0].after.startswith("archive/")
+
+
+def test_an_example_has_its_inputs_and_starts_where_long_answers_differ():
+    opening = " ".join(row.question for row in example().rows[:8]).replace("?", ". ")
+    baseline = altered(example(), lambda row: {"answer": opening + row.answer, "inputs": {"history": ["Hi", "Hello"]}})
+    head = altered(baseline, lambda row: {"answer": f"{row.answer}<|end|>"})
+    shown = ragwhy.investigate(baseline, head).causes[0].examples[0]
+    assert shown.question.endswith('[after "Hi"]')
+    assert shown.before.startswith("…") and shown.after == f"{shown.before}<|end|>"
+
+
 def test_diff_gives_each_hurt_question_its_stage():
     assert {moved.stage for moved in ragwhy.diff(example(), example("head-truncated")).hurt} == {"generation"}
     assert {m.stage for m in ragwhy.diff(example(), example("head")).hurt if m.tags == ["billing"]} == {"retrieval"}

@@ -1,1 +1,1 @@
-"""The git change under test: its hunks, which of them are suspects, and copies of the app with some undone."""
+"""The git change under test: its hunks, which of them are suspects, and its files with some hunks undone."""

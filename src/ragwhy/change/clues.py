@@ -1,4 +1,4 @@
-"""What the runs showed about a cause, and what is made of it for a hunk. Plain data."""
+"""The input and output of the hunk ranker: what the runs showed about a cause, and a hunk's score."""
 
 from typing import NamedTuple
 
@@ -8,16 +8,18 @@ from ragwhy.change.hunks import Hunk
 
 
 class Measure(NamedTuple):
-    name: str  # in the plural, such as "the lists"
+    """A size that differs between the runs."""
+
+    name: str  # It is a plural, such as "the lists".
     before: float
     after: float
-    telling: bool = True  # it is what this kind of cause moves
+    is_typical: bool = True  # This kind of cause is expected to change this size.
 
 
 class Harm(Struct):
     """What differs for one hurt question."""
 
-    lost: list[str] = []  # passages, or a reference, that only the baseline has
+    lost: list[str] = []  # The passages, or the reference, that only the baseline has.
     gained: list[str] = []
     lost_ids: list[str] = []
     gained_ids: list[str] = []
@@ -28,9 +30,9 @@ class Clues(Struct):
     stage: str
     measures: list[Measure] = []
     harms: list[Harm] = []
-    answer_words: frozenset[str] = frozenset()  # common in the hurt answers, and rare before
+    answer_words: frozenset[str] = frozenset()  # They are common in the hurt answers, and were rare before.
     errors: list[str] = []
-    words: str = ""  # those in which the cause is described
+    words: str = ""  # The cause's description, whose words a hunk may share.
 
 
 class Ranked(NamedTuple):
@@ -39,4 +41,4 @@ class Ranked(NamedTuple):
     hunks: tuple[Hunk, ...]
     score: float
     reason: str
-    fits: bool  # something about it points at the cause
+    fits: bool  # Something about it points at the cause.

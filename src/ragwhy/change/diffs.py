@@ -1,4 +1,4 @@
-"""Reading the diffs that git prints."""
+"""Parses the diffs that git prints."""
 
 import codecs
 import os
@@ -13,7 +13,7 @@ from ragwhy.change.repository import fields
 CHANGED_FILES = ("-r", "-M", "-l2000", "--ignore-submodules")
 SMALLEST_HUNKS = (*CHANGED_FILES, "-p", "-U0")
 LARGEST_TEXT = 8 << 20
-_KEPT_PER_SIDE = 256 << 10  # Bytes of a hunk that are kept for reading. Undoing never depends on them.
+_KEPT_PER_SIDE = 256 << 10  # So many bytes of a hunk are kept for display and ranking. Undoing reads git's objects.
 _RANGES = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _QUOTED = re.compile(rb'"(?:[^"\\]|\\.)*"')
 
@@ -62,7 +62,7 @@ def file_diffs(raw: bytes, patch: Iterable[bytes]) -> list[FileDiff]:
 
 
 def authors_of_lines(log: Iterable[bytes]) -> Authors:
-    """The commits that made each (path, signed line). The empty line stands for changes that have no lines."""
+    """The commits that wrote each line, by its path and its text after "+" or "-". A change without lines has ""."""
     authors = defaultdict(list)
     for commit, section in _sections(log):
         if section.path != section.old_path or not section.blocks:

@@ -1,4 +1,4 @@
-"""Ranks changed documents and golden sets by how many of the hurt questions their text or their path reaches."""
+"""Ranks changed documents and golden sets by how many hurt questions show their text or their path."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,18 +12,18 @@ from ragwhy.change.hunks import GitChange, Hunk
 from ragwhy.change.roles import role_of
 from ragwhy.core.text import words
 
-READ = 6_000_000  # characters, shared among the hunks
-ALIKE = 3  # files with the same edit were edited for one reason
-SHARED = 7  # phrases in common make a passage part of a file
-CERTAIN = 12  # the score of data that accounts for every hurt question, above any edit of code
-_EXPECTED = {
+MOST_CHARACTERS = 6_000_000  # This budget for reading is shared among the hunks.
+LEAST_ALIKE = 3  # So many files with the same edit were edited for one reason.
+LEAST_PHRASES = 7  # A passage comes from a file if they have so many phrases in common.
+CERTAIN = 12  # Data that accounts for every hurt question gets this score, which is above that of any edit of code.
+_EXPECTED = {  # The kinds of cause that each action on a document can lead to.
     "added": ("new_documents", "duplicates"),
     "deleted": ("missing_documents",),
     "moved": ("missing_documents", "new_documents"),
     "edited": ("changed_facts", "damaged_text", "missing_documents", "new_documents"),
 }
 
-Phrase = tuple[str, ...]
+Phrase = tuple[str, ...]  # Five words in a row.
 
 
 class _Side:
@@ -39,21 +39,23 @@ class _Side:
                 self.names[PurePosixPath(part).stem] |= questions
 
     def reached(self, phrases: set[Phrase]) -> int:
+        """The questions with any of these phrases."""
         return reduce(or_, (self.phrases[phrase] for phrase in self.phrases.keys() & phrases), 0)
 
     def holds(self, path: str, text: str) -> int:
         """The questions with a passage of this file. One phrase in common may be chance."""
         masks = Counter(self.phrases[phrase] for phrase in self.phrases.keys() & _phrases(text))
         named = self.names.get(PurePosixPath(path).stem, 0)
-        return reduce(or_, (mask for mask, count in masks.items() if count >= SHARED), named)
+        return reduce(or_, (mask for mask, count in masks.items() if count >= LEAST_PHRASES), named)
 
 
 def rank_documents(change: GitChange, hunks: list[Hunk], clues: Clues) -> list[Ranked]:
+    """Hunks that do the same to files of one folder are ranked as one group."""
     if not hunks:
         return []
     lost = _Side((harm.lost for harm in clues.harms), (harm.lost_ids for harm in clues.harms))
     gained = _Side((harm.gained for harm in clues.harms), (harm.gained_ids for harm in clues.harms))
-    share, per_file = READ // (2 * len(hunks)), Counter(hunk.file for hunk in hunks)
+    share, per_file = MOST_CHARACTERS // (2 * len(hunks)), Counter(hunk.file for hunk in hunks)
     reach, edits = {}, {}
     for hunk in hunks:
         old, new = ("\n".join(lines)[:share] for lines in (hunk.removed, hunk.added))
@@ -64,20 +66,20 @@ def rank_documents(change: GitChange, hunks: list[Hunk], clues: Clues) -> list[R
         # An edit shows where its old words left the passages and its new words came, not in one that merely moved.
         left, came = lost.reached(before - after), gained.reached(after - before)
         reach[hunk] = left & came if before - after and after - before else left | came
-        if clues.stage == "evaluation":  # references may only have changed places
+        if clues.stage == "evaluation":  # References may only have changed places.
             reach[hunk] = lost.reached(before) | gained.reached(after)
-        elif clues.kind in ("missing_documents", "new_documents", "duplicates"):  # a field or a path may decide that
+        elif clues.kind in ("missing_documents", "new_documents", "duplicates"):  # A field can hide a document.
             side = lost if clues.kind == "missing_documents" else gained
-            text = (change.text(hunk.file) or "") if per_file[hunk.file] < ALIKE else ""
+            text = (change.text(hunk.file) or "") if per_file[hunk.file] < LEAST_ALIKE else ""
             reach[hunk] |= side.holds(hunk.old_file, old + "\n" + (text if len(text) < share else ""))
         edits[hunk] = frozenset(re.sub(r"\d+", "0", word) for word in set(old.split()) ^ set(new.split()))
     alike, groups = Counter(edits.values()), defaultdict(list)
     for hunk in sorted(hunks, key=lambda hunk: -reach[hunk].bit_count()):
         path = PurePosixPath(hunk.file)
-        way: object = path.parent if hunk.action == "added" else bool(reach[hunk])
-        if hunk in edits and alike[edits[hunk]] >= ALIKE:
-            way = edits[hunk]
-        groups[role_of(hunk.file), path.parent.parts[:1], hunk.action, way].append(hunk)
+        pattern: object = path.parent if hunk.action == "added" else bool(reach[hunk])
+        if hunk in edits and alike[edits[hunk]] >= LEAST_ALIKE:
+            pattern = edits[hunk]
+        groups[role_of(hunk.file), path.parent.parts[:1], hunk.action, pattern].append(hunk)
     return [_ranked(group, reduce(or_, map(reach.__getitem__, group)).bit_count(), clues) for group in groups.values()]
 
 
@@ -100,13 +102,13 @@ def _ranked(hunks: list[Hunk], reached: int, clues: Clues) -> Ranked:
 
 
 def _masks(lists: Iterable[list[str]]) -> dict[str, int]:
-    found = defaultdict[str, int](int)
-    for place, texts in enumerate(lists):
+    masks = defaultdict[str, int](int)
+    for question, texts in enumerate(lists):
         for text in texts:
-            found[text] |= 1 << place
-    return found
+            masks[text] |= 1 << question
+    return masks
 
 
 def _phrases(text: str) -> set[Phrase]:
-    found = words(text)
-    return set(zip(found, found[1:], found[2:], found[3:], found[4:], strict=False))
+    terms = words(text)
+    return set(zip(terms, terms[1:], terms[2:], terms[3:], terms[4:], strict=False))

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ragwhy.change.hunks import GitChange, Hunk
 from ragwhy.change.roles import Role, role_of
 
-READ = 2_000_000  # characters of the app's source in which names are looked up
-LINES = 60  # of one hunk are read for words
+MOST_CHARACTERS = 2_000_000  # Names are looked up in so much of the app's source.
+MOST_LINES = 60  # Only so many lines of a hunk, or above it, are read.
 NAME = re.compile(r"[^\W\d]\w*")
 NUMBER = re.compile(r"(?<![\w.])(?:\d[\d_]*\.?\d*|\.\d+)(?:e-?\d{1,2})?(?![\w.])")
 DEFINITION = re.compile(r"\b(?:def|class|function|func|fn)\s+(\w+)")
@@ -19,10 +19,11 @@ ASSIGNMENT = re.compile(r"""\s*(?:(?:export|const|let|var|-)\s+)*["']?([\w.-]+)[
 _STRING = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
 _TRIPLE = r"""(?s:"{3}.*?(?:"{3}|\Z)|'{3}.*?(?:'{3}|\Z))"""
 _TEMPLATE = r"`[^`]*+(?:`|\Z)"
-_PYTHON = re.compile(rf"(?m)(?P<idle>(?<![(,=\[+\\]\n)^[ \t]*+r?{_TRIPLE}|#.*)|{_TRIPLE}|{_STRING}")
-_HASHED = re.compile(rf"(?P<idle>(?<!\S)#.*)|{_STRING}")
-_SLASHED = re.compile(rf"(?P<idle>(?<!:)//.*|(?s:/\*.*?(?:\*/|\Z)))|{_TEMPLATE}|{_STRING}")
-_PROSE = re.compile(r"(?P<idle>(?s:\{#.*?(?:#\}|\Z)))")
+# Each syntax matches comments, and also strings, so that a comment mark inside a string is passed over.
+_PYTHON = re.compile(rf"(?m)(?P<comment>(?<![(,=\[+\\]\n)^[ \t]*+r?{_TRIPLE}|#.*)|{_TRIPLE}|{_STRING}")
+_HASHED = re.compile(rf"(?P<comment>(?<!\S)#.*)|{_STRING}")
+_SLASHED = re.compile(rf"(?P<comment>(?<!:)//.*|(?s:/\*.*?(?:\*/|\Z)))|{_TEMPLATE}|{_STRING}")
+_PROSE = re.compile(r"(?P<comment>(?s:\{#.*?(?:#\}|\Z)))")
 _TOKEN = re.compile(rf"{_TRIPLE}|{_STRING}|{NUMBER.pattern}|\w+|\S")
 _TYPE = r"(?:str|int|float|bool|bytes|list|dict|set|tuple|string|number|boolean|void|any|None|[A-Z][a-z]\w*)\b"
 _TYPES = rf"{_TYPE}(?:\[[\w\[\], .|]*\]|<[\w<>\[\], |]*>)?(?: \| {_TYPE})*"
@@ -35,8 +36,10 @@ _BOOKKEEPING = re.compile(
 
 
 class Move(NamedTuple):
+    """A number that a hunk changes."""
+
     name: str
-    before: float | None  # None where the line is new
+    before: float | None  # It is None where the line is new.
     after: float
 
 
@@ -53,7 +56,7 @@ class Source:
 
     @cached_property
     def places(self) -> dict[str, list[tuple["SourceFile", int]]]:
-        found, left = defaultdict(list), READ
+        places, left = defaultdict(list), MOST_CHARACTERS
         changed = {hunk.file for hunk in self._change.hunks}
         paths = [path for path in self._change.files() if role_of(path) in ("code", "config")]
         for path in sorted(paths, key=lambda path: path not in changed):
@@ -61,8 +64,8 @@ class Source:
                 break
             for number, line in enumerate(file.lines):
                 for name in NAME.findall(line):
-                    found[name].append((file, number))
-        return dict(found)
+                    places[name].append((file, number))
+        return dict(places)
 
     def is_unused(self, file: "SourceFile") -> bool:
         """Whether a module is neither imported by name nor a program."""
@@ -88,11 +91,12 @@ class SourceFile:
             self._syntax = _PROSE if self.role in ("prompt", "data") else _HASHED
 
     def effective(self, lines: tuple[str, ...], start: int) -> list[str]:
-        """Lines that stand at `start`, without comments, docstrings, logging and type hints."""
+        """A hunk's lines, which begin at line `start`, without comments, docstrings, logging and type hints."""
+        # Whether a string is a docstring depends on the text before the hunk, so that is parsed along with it.
         opening = self._openings.get(start, "")
         if not opening and (last := "".join(self.lines[max(0, start - 2) : start - 1])[-1:]) in tuple("(,=[+\\"):
             opening = last + "\n"
-        text = self._syntax.sub(lambda found: "" if found["idle"] else found[0], opening + "\n".join(lines))
+        text = self._syntax.sub(lambda match: "" if match["comment"] else match[0], opening + "\n".join(lines))
         text = text.removeprefix(opening)
         if self.role != "prompt" and not self.in_string(start):
             text = _BOOKKEEPING.sub("", _HINT.sub("", text) if self.role == "code" else text)
@@ -107,28 +111,30 @@ class SourceFile:
 
     def scope(self, number: int, line: str) -> list[str]:
         """The lines that enclose one, the nearest first: blocks, functions, parent keys and table headings."""
-        found, depth = [self._openings[number]] if self.in_string(number) else [], indent(line)
-        for above in reversed(self.lines[max(0, number - 1 - LINES) : number - 1]):
+        enclosing, depth = [self._openings[number]] if self.in_string(number) else [], indent(line)
+        for above in reversed(self.lines[max(0, number - 1 - MOST_LINES) : number - 1]):
             if above.startswith("[") or (indent(above) < depth and NAME.search(above)):
-                found.append(above)
+                enclosing.append(above)
                 depth = indent(above)
                 if not depth:
                     break
-        return found
+        return enclosing
 
     @cached_property
     def _openings(self) -> dict[int, str]:
         """For a line that starts inside a long string or comment, the text that opens that."""
         openings, line, position = dict[int, str](), 1, 0
-        for found in self._syntax.finditer(self.text):
-            if inside := found[0].count("\n"):
-                line, position = line + self.text.count("\n", position, found.start()), found.start()
-                opening = self.lines[line - 1] if found["idle"] else f"_ = {self.lines[line - 1].strip()}"
+        for match in self._syntax.finditer(self.text):
+            if inside := match[0].count("\n"):
+                line, position = line + self.text.count("\n", position, match.start()), match.start()
+                opening = self.lines[line - 1] if match["comment"] else f"_ = {self.lines[line - 1].strip()}"
                 openings |= dict.fromkeys(range(line + 1, line + inside + 1), opening + "\n")
         return openings
 
 
 class Edit:
+    """A hunk, reduced to the lines that can change what the app does."""
+
     def __init__(self, hunk: Hunk, source: Source) -> None:
         self.hunk, self.file = hunk, source.file(hunk.file)
         self.old, self.new = (self.file.effective(lines, hunk.start) for lines in (hunk.removed, hunk.added))
@@ -138,13 +144,13 @@ class Edit:
     @cached_property
     def changed_lines(self) -> list[str]:
         kept = set(self.old) & set(self.new)
-        return [line[:400] for side in (self.new, self.old) for line in side[:LINES] if line not in kept]
+        return [line[:400] for side in (self.new, self.old) for line in side[:MOST_LINES] if line not in kept]
 
     @cached_property
     def difference(self) -> tuple[list[str], list[str]]:
         """The words and numbers that only the old side has, and that only the new side has."""
         old, new = (
-            Counter(re.findall(r"[\w.]+", "\n".join(line[:400] for line in side[:LINES])))
+            Counter(re.findall(r"[\w.]+", "\n".join(line[:400] for line in side[:MOST_LINES])))
             for side in (self.old, self.new)
         )
         return list(old - new), list(new - old)
@@ -152,17 +158,17 @@ class Edit:
     @cached_property
     def moves(self) -> list[Move]:
         """The numbers that changed on lines that are otherwise the same, and those on new lines."""
-        earlier = {NUMBER.sub("0", line): NUMBER.findall(line) for line in self.old[:LINES]}
-        found = []
-        for line in (line for line in self.new[:LINES] if line not in self.old):
+        earlier = {NUMBER.sub("0", line): NUMBER.findall(line) for line in self.old[:MOST_LINES]}
+        moves = []
+        for line in (line for line in self.new[:MOST_LINES] if line not in self.old):
             before = earlier.get(NUMBER.sub("0", line))
             for place, number in enumerate(NUMBER.finditer(line[:400])):
                 name = _named(line[: number.start()])
                 if before and before[place] != number[0]:
-                    found.append(Move(name, _value(before[place]), _value(number[0])))
+                    moves.append(Move(name, _value(before[place]), _value(number[0])))
                 elif not before and number[0] not in self.old_tokens:
-                    found.append(Move(name, None, _value(number[0])))
-        return found
+                    moves.append(Move(name, None, _value(number[0])))
+        return moves
 
     @property
     def only_numbers(self) -> bool:
@@ -173,8 +179,8 @@ class Edit:
         """The function or setting that the hunk defines or lies in."""
         lines = (self.new or self.old)[:1] + self.scope
         function = next(filter(None, map(DEFINITION.search, lines)), None)
-        found = function or next(filter(None, map(ASSIGNMENT.match, lines)), None)
-        return found[1] if found and found[1] != "_" else None
+        match = function or next(filter(None, map(ASSIGNMENT.match, lines)), None)
+        return match[1] if match and match[1] != "_" else None
 
 
 def _named(lead: str) -> str:
@@ -187,7 +193,7 @@ def _named(lead: str) -> str:
 
 
 def _tokens(lines: list[str]) -> list[str]:
-    """Without what a formatter changes: spaces, the kind of quote, semicolons and trailing commas."""
+    """The tokens, without what a formatter changes: spaces, the kind of quote, semicolons and trailing commas."""
     text = re.sub(r",(?=\s*(?:[)\]}]|\Z))|;(?=\n|\Z)", "", "\n".join(lines))
     return [token.replace("'", '"') for token in _TOKEN.findall(text)]
 

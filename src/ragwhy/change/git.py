@@ -1,4 +1,4 @@
-"""Reading the change under test from a git checkout, which is never written to."""
+"""Reads the change under test from a git checkout, which is never written to."""
 
 import os
 import shutil
@@ -61,8 +61,8 @@ def _working_diffs(root: Path, base: str, new: list[str]) -> list[FileDiff]:
         diffs = _diffs(root, "diff-index", [base], env)
     edited = {diff.path: diff for diff in diffs if diff.blocks and stat.S_ISREG(diff.old_mode)}
     paths = os.fsencode("".join(f"{path}\0" for path in edited))
-    found = fields(git(root, "check-attr", "-z", "--stdin", "filter", "working-tree-encoding", feed=paths))
-    for path, value in zip(found[::3], found[2::3], strict=True):
+    attributes = fields(git(root, "check-attr", "-z", "--stdin", "filter", "working-tree-encoding", feed=paths))
+    for path, value in zip(attributes[::3], attributes[2::3], strict=True):
         # Git's lines of a filtered file, such as an LFS pointer, are not the lines on disk.
         edited[path].opaque |= value not in ("unspecified", "unset")
     return diffs

@@ -9,7 +9,7 @@ _BINDING = re.compile(r"\b(?:def|class|function|func|fn|const|let|var|for|as|lam
 
 
 def harmless(edits: list[Edit]) -> dict[Edit, str]:
-    """Each such edit, with what it does instead."""
+    """The harmless edits, each with the reason why it is harmless."""
     swaps = {edit: _swaps(edit) for edit in edits}
     counts = Counter(pair for pairs in swaps.values() for pair in pairs)
     # A rename changes a name where it is defined, and again where it is used.
@@ -26,7 +26,7 @@ def harmless(edits: list[Edit]) -> dict[Edit, str]:
 
 
 def _swaps(edit: Edit) -> list[tuple[str, str]]:
-    """The pieces that differ, inside strings too, where both sides have as many."""
+    """The words that were replaced one for one, in strings too. There are none if the sides differ in length."""
     old, new = (re.findall(r"\w+|\S", " ".join(side)) for side in (edit.old_tokens, edit.new_tokens))
     return [(a, b) for a, b in zip(old, new, strict=True) if a != b] if len(old) == len(new) else []
 

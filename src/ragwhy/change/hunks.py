@@ -6,7 +6,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Literal
@@ -38,7 +38,7 @@ class Hunk(Struct, frozen=True):
         return self.number  # Hashing the lines would make sets of large hunks slow.
 
 
-_Part = Block | Literal["path", "mode", "content"]
+_Part = Block | Literal["path", "mode", "content"]  # What a hunk changes in its file.
 
 
 class GitChange:
@@ -51,7 +51,7 @@ class GitChange:
         self._parts: dict[Hunk, tuple[FileDiff, _Part]] = {}
         self._texts: dict[str, str | None] = {}
         self._lines: dict[str, list[str]] = {}
-        self._olds: dict[str, bytes] = {}
+        self._blob = cache(lambda name: git(root, "cat-file", "blob", name))
         commits = git(root, "rev-list", "--no-merges", f"{base}..{head or 'HEAD'}")
         authors = authors_of_lines(git_lines(root, "diff-tree", "--stdin", *SMALLEST_HUNKS, feed=commits))
         self._diffs = {diff.path: diff for diff in diffs}
@@ -83,7 +83,7 @@ class GitChange:
     def old_text(self, path: str) -> str:
         """A changed file's text at the base."""
         diff = self._diffs[path]
-        return git(self.root, "cat-file", "blob", diff.old_blob).decode(errors="replace") if diff.old_mode else ""
+        return self._blob(diff.old_blob).decode(errors="replace") if diff.old_mode else ""
 
     def _is_lock(self, diff: FileDiff) -> bool:
         return bool(diff.blocks and diff.old_mode) and pins.is_lock(diff.path, self.text(diff.path) or "")
@@ -102,11 +102,11 @@ class GitChange:
     def text(self, file: str) -> str | None:
         """The head's text of a tracked or new file; None for a link and for a binary or huge file."""
         if file in self._files and file not in self._texts:
-            found = None
+            head_file = None
             with suppress(OSError):  # The file may have been deleted since.
-                found = self.file(file) if self._size(file) <= LARGEST_TEXT else None
-            is_text = found and stat.S_ISREG(found.mode) and b"\0" not in found.content
-            self._texts[file] = found.content.decode(errors="replace") if found and is_text else None
+                head_file = self.file(file) if self._size(file) <= LARGEST_TEXT else None
+            is_text = head_file and stat.S_ISREG(head_file.mode) and b"\0" not in head_file.content
+            self._texts[file] = head_file.content.decode(errors="replace") if head_file and is_text else None
         return self._texts.get(file)
 
     def lines(self, file: str) -> list[str]:
@@ -121,11 +121,11 @@ class GitChange:
         head = self.lines(hunk.file) if lines and hunk.action == "edited" else []
         _, part = self._parts[hunk]
         first, last = (part.new_at, part.new_at + part.new_count) if isinstance(part, Block) else (0, -lines)
-        shown = [f"moved from {hunk.old_file}"] if hunk.action == "moved" else []
-        shown += [f" {line}" for line in head[max(first - lines, 0) : first]]
-        shown += [f"-{line}" for line in hunk.removed] + [f"+{line}" for line in hunk.added]
-        shown += [f" {line}" for line in head[last : last + lines]]
-        return "\n".join(line.removesuffix("\r") for line in shown)
+        diff_lines = [f"moved from {hunk.old_file}"] if hunk.action == "moved" else []
+        diff_lines += [f" {line}" for line in head[max(first - lines, 0) : first]]
+        diff_lines += [f"-{line}" for line in hunk.removed] + [f"+{line}" for line in hunk.added]
+        diff_lines += [f" {line}" for line in head[last : last + lines]]
+        return "\n".join(line.removesuffix("\r") for line in diff_lines)
 
     def undone(self, hunks: Iterable[Hunk]) -> dict[str, File | None]:
         """The files that differ from the head's once these hunks are undone; None deletes one."""
@@ -155,11 +155,10 @@ class GitChange:
         return {path: about.split() for about, path in (entry.split("\t", 1) for entry in listing)}
 
     def _size(self, path: str) -> int:
-        if self.head:
-            return int(self._tree[path][3])
-        return (self.root / path).lstat().st_size
+        return int(self._tree[path][3]) if self.head else (self.root / path).lstat().st_size
 
     def _without(self, diff: FileDiff, parts: list[_Part]) -> File:
+        """The head's file with these parts of its change undone."""
         head = self.file(diff.path)
         retyped = "content" in parts and stat.S_IFMT(diff.old_mode ^ diff.new_mode)
         mode = diff.old_mode if head is None or retyped or "mode" in parts else head.mode
@@ -170,9 +169,7 @@ class GitChange:
         blocks = [part for part in parts if isinstance(part, Block)]
         if not blocks:
             return File(head.content, mode)
-        if diff.old_blob not in self._olds:
-            self._olds[diff.old_blob] = git(self.root, "cat-file", "blob", diff.old_blob)
-        old = self._olds[diff.old_blob]
+        old = self._blob(diff.old_blob)
         # CRLF that neither the base nor the diff shows was put there by the checkout.
         if b"\r\n" in head.content and b"\r\n" not in old and not any(block.adds_crlf for block in diff.blocks):
             old = old.replace(b"\n", b"\r\n")

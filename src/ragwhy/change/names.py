@@ -26,15 +26,20 @@ _VARIABLES = re.compile(r"^\s++([\w\s,]++):?=(?!=)")
 _IMPORTED = re.compile(r"^\s*(?:from\s+\S+\s+)?(?:import|use|using)\b(.*?)(?:\bfrom\b.*)?$")
 _BRACKET = re.compile(r"(\b\w++)?\(|\)")
 _LONGEST_LINE = 500  # Longer lines are data.
-_LONGEST_CALL = 20  # Lines
+_LONGEST_CALL = 20  # An open call is looked for in so many lines above a hunk.
 
 
 class Side(NamedTuple):
-    """What one side of a hunk has and the other lacks."""
+    """The names that one side of a hunk has and the other lacks."""
 
     uses: set[str]
-    defines: set[str]  # For every file.
-    binds: set[str]  # For its own file: imports and local variables.
+    defines: set[str]  # Any file can use these.
+    binds: set[str]  # Only its own file can use these: imports and local variables.
+
+    def supplies(self, user: "Side", same_file: bool) -> set[str]:
+        """The names that this side defines and the other uses."""
+        used = user.uses & self.defines | (user.uses & self.binds if same_file else set())
+        return used - user.defines
 
 
 class Names(NamedTuple):
@@ -63,20 +68,20 @@ def module_name(file: str) -> str:
 
 
 def names_of(change: GitChange, hunk: Hunk) -> Names:
-    """What a hunk does to names. A file that comes, goes or moves defines its own."""
+    """What a hunk does to names. Adding, deleting or moving a file also changes the name of its module."""
     if hunk.action == "moved":
         was, now = (names_in(str(PurePosixPath(path).with_suffix(""))) for path in (hunk.old_file, hunk.file))
         return Names(Side(was - now, was - now, set()), Side(now - was, now - was, set()), set(), set())
     if PurePosixPath(hunk.file).suffix in _PROSE:
-        was, now = (_found(_PLACEHOLDER, lines) for lines in (hunk.removed, hunk.added))
+        was, now = (_captured(_PLACEHOLDER, lines) for lines in (hunk.removed, hunk.added))
         names = Names(Side(was - now, set(), set()), Side(now - was, set(), set()), set(), set())
     else:
         old, new = _code(hunk.removed), _code(hunk.added)
-        signatures = _found(_FUNCTION, old) & _found(_FUNCTION, new)
-        calls = _found(_BRACKET, old) & _found(_BRACKET, new)
+        signatures = _captured(_FUNCTION, old) & _captured(_FUNCTION, new)
+        calls = _captured(_BRACKET, old) & _captured(_BRACKET, new)
         if opened := _open_call(change, hunk):
             name, line = opened
-            (signatures if name in _found(_FUNCTION, [line]) else calls).add(name)
+            (signatures if name in _captured(_FUNCTION, [line]) else calls).add(name)
         names = Names(_only_in(old, new), _only_in(new, old), signatures, calls - signatures)
     if hunk.action != "edited":
         side = names.new if hunk.action == "added" else names.old
@@ -89,14 +94,14 @@ def _code(lines: Iterable[str]) -> list[str]:
     return [_COMMENT.sub("", line[:_LONGEST_LINE]) for line in lines]
 
 
-def _found(pattern: re.Pattern[str], lines: Iterable[str]) -> set[str]:
+def _captured(pattern: re.Pattern[str], lines: Iterable[str]) -> set[str]:
     matches = (match for line in lines for match in pattern.finditer(line))
     return names_in(" ".join(group for match in matches for group in match.groups("")))
 
 
 def _only_in(these: list[str], others: list[str]) -> Side:
     def gained(*patterns: re.Pattern[str]) -> set[str]:
-        return {name for pattern in patterns for name in _found(pattern, these) - _found(pattern, others)}
+        return {name for pattern in patterns for name in _captured(pattern, these) - _captured(pattern, others)}
 
     uses = Counter(_NAME.findall("\n".join(these))) - Counter(_NAME.findall("\n".join(others)))
     return Side(set(uses), gained(_FUNCTION, _SHARED), gained(_IMPORTED, _VARIABLES))

@@ -1,92 +1,72 @@
-"""Which other hunks must be undone with some, for the app to run at all. Nothing is executed to find out."""
+"""When undoing some hunks crashes the app, guesses from the text which other hunks must be undone with them."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 from ragwhy.change.hunks import GitChange, Hunk
-from ragwhy.change.names import module_name, names_in, names_of
+from ragwhy.change.names import Names, module_name, names_in, names_of
 
+T = TypeVar("T")
 _PLACE = re.compile(r"([^\s\"'():]+\.\w+)(?:\", line |:)(\d+)")
 
 
 def wider_sets(change: GitChange, undone: frozenset[Hunk], error: str) -> list[frozenset[Hunk]]:
     """For a set that crashed with this error, up to three larger sets that may run, the smallest first."""
-    links = _links(change)
+    names = _names(change)
     places = list(_places(change, error))
     loaded = _loaded(change, {file for file, _ in places})
-    said = names_in(_message(error))
+    in_message = names_in(_message(error))
     at_crash = {hunk for hunk in change.hunks for file, line in places if _is_at(hunk, file, line, undone)}
 
-    needed = {(name, other) for hunk in undone for name, other in links.needs(hunk) if other not in undone}
-    blamed = {other for name, other in needed if name in said}
-    ours = {name for hunk in undone for name in links.names[hunk].changed}
-    named = {hunk for hunk in change.hunks if links.names[hunk].changed & said & ours} - undone
-    related = {hunk for hunk in at_crash if links.names[hunk].changed & ours} - undone
+    @cache
+    def needs(hunk: Hunk) -> dict[Hunk, set[str]]:
+        """The hunks that must be undone with this one, each with the names that tie them."""
+        return {other: ties for other in names if (ties := _ties(names[hunk], names[other], hunk.file == other.file))}
+
+    def closure(hunks: Iterable[Hunk], counts: Callable[[Hunk], bool] = lambda _: True) -> frozenset[Hunk]:
+        return _reachable(hunks, lambda hunk: filter(counts, needs(hunk)))
+
+    needed = {other for hunk in undone for other in needs(hunk)} - undone
+    blamed = {other for hunk in undone for other, ties in needs(hunk).items() if ties & in_message} - undone
+    undone_names = {name for hunk in undone for name in names[hunk].changed}
+    named = {hunk for hunk in change.hunks if names[hunk].changed & in_message & undone_names} - undone
+    related = {hunk for hunk in at_crash if names[hunk].changed & undone_names} - undone
     commits = {hunk.commit for hunk in undone}
     same_commit = {hunk for hunk in change.hunks if hunk.commit in commits}
 
-    likeliest = blamed or {other for _, other in needed} or named or related or at_crash
-    close = links.closure(undone | likeliest, lambda _: True)
+    likeliest = blamed or needed or named or related or at_crash
+    close = closure(undone | likeliest)
     guesses = [
-        undone | links.closure(filter(loaded, likeliest), loaded),
-        links.closure(undone | set(filter(loaded, likeliest | named | related)), loaded),
+        undone | closure(filter(loaded, likeliest), loaded),
+        closure(undone | set(filter(loaded, likeliest | named | related)), loaded),
         close,
-        links.closure(close | named | at_crash, lambda _: True),
+        closure(close | named | at_crash),
     ]
-    last = links.closure(close | same_commit, lambda _: True)
+    last = closure(close | same_commit)
     wider = sorted(dict.fromkeys(guess for guess in guesses if guess not in (undone, last)), key=len)
     return sorted([*wider[:2], last] if last != undone else wider[:3], key=len)
 
 
-class _Links:
-    """The ties that names make between hunks."""
-
-    def __init__(self, change: GitChange) -> None:
-        self.names = {hunk: names_of(change, hunk) for hunk in change.hunks}
-        self._with: defaultdict[tuple[str, str], list[Hunk]] = defaultdict(list)
-        for hunk, (old, new, signatures, calls) in self.names.items():
-            roles = {
-                "new use": new.uses - new.defines,
-                "old definition": old.defines,
-                "old binding": old.binds,
-                "signature": signatures,
-                "call": calls,
-            }
-            for role, names in roles.items():
-                for name in names:
-                    self._with[role, name].append(hunk)
-
-    def needs(self, hunk: Hunk) -> Iterator[tuple[str, Hunk]]:
-        """The hunks that must be undone with this one, each with the name that ties them."""
-        old, new, signatures, calls = self.names[hunk]
-        # Undoing takes new names from their users, and brings back uses of old names. Bindings reach one file only.
-        for names, role, anywhere in (
-            (new.defines, "new use", True),
-            (new.binds, "new use", False),
-            (old.uses - old.defines, "old definition", True),
-            (old.uses - old.defines, "old binding", False),
-            (signatures, "call", True),
-            (calls, "signature", True),
-        ):
-            for name in names:
-                others = self._with.get((role, name), ())
-                yield from ((name, other) for other in others if anywhere or other.file == hunk.file)
-
-    def closure(self, hunks: Iterable[Hunk], counts: Callable[[Hunk], bool]) -> frozenset[Hunk]:
-        """These hunks, what they need, what that needs, and so on, among the hunks that count."""
-        found = set(hunks)
-        waiting = list(found)
-        while waiting:
-            more = {other for _, other in self.needs(waiting.pop()) if other not in found and counts(other)}
-            found |= more
-            waiting += more
-        return frozenset(found)
+@lru_cache(maxsize=1)
+def _names(change: GitChange) -> dict[Hunk, Names]:
+    return {hunk: names_of(change, hunk) for hunk in change.hunks}
 
 
-_links = lru_cache(maxsize=1)(_Links)
+def _ties(undone: Names, other: Names, same_file: bool) -> set[str]:
+    """Undoing a hunk takes its new names from their users, and brings back uses of the old names and signatures."""
+    names = undone.new.supplies(other.new, same_file) | other.old.supplies(undone.old, same_file)
+    return names | (undone.signatures & other.calls) | (undone.calls & other.signatures)
+
+
+def _reachable(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> frozenset[T]:
+    reached = latest = frozenset(start)
+    while latest := frozenset(other for node in latest for other in neighbours(node)) - reached:
+        reached |= latest
+    return reached
 
 
 def _message(error: str) -> str:
@@ -121,12 +101,11 @@ def _loaded(change: GitChange, on_stack: set[str]) -> Callable[[Hunk], bool]:
     for hunk in change.hunks:
         by_name[module_name(hunk.old_file)].add(hunk.file)
         restorable[hunk.file] += hunk.removed
-    reached, waiting = set(on_stack), list(on_stack)
-    while waiting:
-        file = waiting.pop()
+
+    def imported_by(file: str) -> Iterator[str]:
         words = re.findall(r"[\w-]+", "\n".join([change.text(file) or "", *restorable[file]]))
-        mentioned = {other for word in by_name.keys() & words for other in by_name[word]}
-        more = {other for other in mentioned - reached if PurePosixPath(other).suffix in languages}
-        reached |= more
-        waiting += more
+        mentioned = (other for word in by_name.keys() & words for other in by_name[word])
+        return (other for other in mentioned if PurePosixPath(other).suffix in languages)
+
+    reached = _reachable(on_stack, imported_by)
     return lambda hunk: hunk.file in reached or PurePosixPath(hunk.file).suffix not in languages

@@ -1,4 +1,4 @@
-"""Running git so that it only reads, and prints the same whatever the user has configured."""
+"""Runs git so that it only reads, and prints the same whatever the user has configured."""
 
 import os
 import subprocess
@@ -44,8 +44,8 @@ def git_lines(folder: Path, *args: str, feed: bytes = b"", env: Mapping[str, str
             yield from process.stdout or ()
         if process.returncode:
             stderr.seek(0)
-            said = stderr.read().decode(errors="replace").strip().splitlines() or [f"exit {process.returncode}"]
-            raise GitFailed(f"git {args[0]} failed: {said[0].removeprefix('fatal: ')}")
+            message = stderr.read().decode(errors="replace").strip().splitlines() or [f"exit {process.returncode}"]
+            raise GitFailed(f"git {args[0]} failed: {message[0].removeprefix('fatal: ')}")
 
 
 def git(folder: Path, *args: str, feed: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:

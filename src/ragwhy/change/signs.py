@@ -31,6 +31,7 @@ def describe(move: Move) -> str:
 
 
 def _reach(edit: Edit, clues: Clues) -> float:
+    """How far an edit of this sort and size can change behaviour, whatever the runs showed."""
     if edit.file.role == "pins" or all(re.match(r"\s*(?:import|from)\b", line) for line in edit.changed_lines):
         return 0.3
     if edit.only_numbers and edit.moves:
@@ -51,7 +52,7 @@ def _shared_words(edit: Edit, clues: Clues) -> float:
 
 
 def _size(move: Move) -> float:
-    """A nudge seldom does harm."""
+    """The weight of a changed number grows with its relative change, since a small step seldom does harm."""
     return 0.2 + 1.3 * abs(move.after - (move.before or 0)) / max(move.before or 0, move.after, _SMALL)
 
 
@@ -67,47 +68,49 @@ def _pinned(edit: Edit) -> Iterator[Sign]:
 
 
 def _numbers(edit: Edit, clues: Clues) -> Iterator[Sign]:
-    found = []
+    """The best match between a number that the edit changes and a size that changed in the runs."""
+    matches = []
     for move in edit.moves:
-        for name, before, after, telling in clues.measures:
-            if not telling:  # a harmless edit moves a size too, so only a great fall counts
+        for name, before, after, is_typical in clues.measures:
+            if not is_typical:  # A harmless edit can change this size too, so only a large fall counts.
                 if (move.before, move.after) == (before, after) and after <= before / 2:
-                    found.append(Sign(3, f"{describe(move)}, as {name} did"))
+                    matches.append(Sign(3, f"{describe(move)}, as {name} did"))
                 continue
             if (move.before, move.after) == (before, after):
-                found.append(Sign(1 + 5 * min(1, _size(move)), f"{describe(move)}, as {name} did"))
+                matches.append(Sign(1 + 5 * min(1, _size(move)), f"{describe(move)}, as {name} did"))
             elif move.before and move.after and before and after:
                 moved, measured = math.log(move.after / move.before), math.log(after / before)
                 if abs(measured) > 0.4 and abs(moved - measured) < 0.2 * abs(measured):
-                    found.append(Sign(1, f"{describe(move)}, and {name} from {before:g} to {after:g}"))
+                    matches.append(Sign(1, f"{describe(move)}, and {name} from {before:g} to {after:g}"))
             if move.after > 2 and after < before and after <= move.after <= after * 1.03:
-                found.append(Sign(3, f"{describe(move)}, and {name} now stop at {after:g}"))
-    yield from sorted(found)[-1:]
+                matches.append(Sign(3, f"{describe(move)}, and {name} now stop at {after:g}"))
+    yield from sorted(matches)[-1:]
 
 
 def _echoes(edit: Edit, clues: Clues) -> Iterator[Sign]:
     """Text of the edit that the errors or the answers repeat."""
     removed, added = edit.difference
     if clues.errors:
-        said = set(re.findall(r"\w+", " ".join(clues.errors)))
+        in_errors = set(re.findall(r"\w+", " ".join(clues.errors)))
         quoted = set(re.findall(r"""['"`](\w+)['"`]""", " ".join(clues.errors)))
-        names = [name for word in (*added, *removed) for name in re.findall(r"\w+", word) if name in said]
-        if telling := [name for name in names if name in quoted or (len(name) > 2 and not name.isalpha())]:
-            yield Sign(4, f"the errors mention {telling[0]}, which it changes")
-        elif edit.subject in said and edit.file.role == "code" and len(edit.subject or "") > 5:
+        names = [name for word in (*added, *removed) for name in re.findall(r"\w+", word) if name in in_errors]
+        if distinctive := [name for name in names if name in quoted or (len(name) > 2 and not name.isalpha())]:
+            yield Sign(4, f"the errors mention {distinctive[0]}, which it changes")
+        elif edit.subject in in_errors and edit.file.role == "code" and len(edit.subject or "") > 5:
             yield Sign(2, f"the errors mention {edit.subject}, which it changes")
         elif long := [name for name in names if len(name) > 3]:
             yield Sign(1.5, f"the errors mention {long[0]}, which it changes")
     if clues.answer_words and clues.stage == "generation":
         # Short words turn up anywhere.
         common = {word for word in clues.answer_words if len(word) > 3 or not word.isascii()}
-        if shown := sorted(common & (set(words(" ".join(added))) - set(words(" ".join(removed))))):
-            yield Sign(min(4, 1 + len(shown)), f'it adds "{max(shown, key=len)}", which the new answers have')
-        elif shown := sorted(common.intersection(words(" ".join(edit.changed_lines)))):
-            yield Sign(1.5, f'it has "{max(shown, key=len)}", as the new answers do')
+        if shared := sorted(common & (set(words(" ".join(added))) - set(words(" ".join(removed))))):
+            yield Sign(min(4, 1 + len(shared)), f'it adds "{max(shared, key=len)}", which the new answers have')
+        elif shared := sorted(common.intersection(words(" ".join(edit.changed_lines)))):
+            yield Sign(1.5, f'it has "{max(shared, key=len)}", as the new answers do')
 
 
 def _dangling(edit: Edit, source: Source) -> Iterator[Sign]:
+    """A file that was moved or deleted, although the app may still look for it."""
     hunk = edit.hunk
     if hunk.action in ("moved", "deleted") and not edit.new and (user := source.mentions(hunk.old_file)):
         yield Sign(4, f"{hunk.old_file} is gone, and {user} still names it")

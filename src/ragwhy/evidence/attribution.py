@@ -13,58 +13,64 @@ from ragwhy.core.overlap import Array, Mask
 from ragwhy.core.progress import tracked
 from ragwhy.core.tracing import step
 from ragwhy.evidence import bystanders
-from ragwhy.evidence.case import MATERIAL, Case
-from ragwhy.evidence.finding import FEW, Finding, Probe, count, example
+from ragwhy.evidence.case import MATERIAL, Case, Pair
+from ragwhy.evidence.finding import FEW, count, example, excerpts
+from ragwhy.evidence.flow import fate
 from ragwhy.evidence.probes import PROBES
 from ragwhy.evidence.results import Cause, Change, Confidence, Evidence, Rival
 from ragwhy.evidence.stages import first_wrong
-from ragwhy.evidence.weighing import MOST, PLAIN, Weighed, choose, runner_up, weigh
+from ragwhy.evidence.weighing import MOST, PLAIN, Candidate, Weighed, choose, runner_up, weigh
 from ragwhy.gate import MetricChange, QuestionChange
 from ragwhy.metrics import Stage
 from ragwhy.metrics.health import figure
 
-ALPHA = 0.05  # the gate has already shown that something fell, so a first cause needs only the usual level
-FURTHER_ALPHA = 0.01  # a cause that could be another's spill, or that has no signature, needs the gate's own
-DOUBT = 0.15  # up to this p-value, a loss that is not named still bars high confidence
-LEAST_COST = 0.04  # a smaller mean loss is a cause only when there is no other
-LEAST_HELD = 10  # questions with their evidence; on fewer, a fault of the generator can hide
+ALPHA = 0.05  # The gate has already shown that something fell, so a first cause needs only the usual level.
+STRICT_ALPHA = 0.01  # A finding that may only follow from bad retrieval, or that is vague, needs the gate's level.
+DOUBT = 0.15  # Up to this p-value, a loss that no cause explains still rules out high confidence.
+LEAST_MEAN_LOSS = 0.04  # A smaller mean loss is a cause only when there is no other.
+LEAST_HELD = 10  # If fewer questions kept their evidence, a second fault in the answers could go unseen.
 EXAMPLES = 3
-Found = tuple[Probe, Finding]
+_RELABEL = "restore the old ids, or update `relevant_ids` and make a new baseline."
 
 
 @collector_paused()
-def attribute(case: Case, hurt: Sequence[QuestionChange], proposed: Sequence[Found] = ()) -> Evidence:
-    """`proposed` holds further masks, such as an agent's. They meet the same test as the probes' own."""
+def attribute(case: Case, hurt: Sequence[QuestionChange], proposed: Sequence[Candidate] = ()) -> Evidence:
+    """`proposed` holds further findings, such as an agent's. They meet the same test as those of the probes."""
     choice = _Choice(case, [*case.once(run_probes), *proposed])
-    found = Evidence(hurt=first_wrong(case, hurt))
-    found.causes = sorted(map(choice.cause, choice.named), key=lambda cause: -len(cause.questions))
+    causes = sorted(map(choice.cause, choice.named), key=lambda cause: -len(cause.questions))
     if choice.unseen_retrieval_fell:
-        found.causes.insert(0, _other(case, hurt, [change for change in case.fallen if change.stage == "retrieval"]))
-    found.causes = found.causes or [_other(case, hurt, case.fallen)]
-    found.symptoms, found.bystanders = choice.the_rest()
-    found.bystanders += bystanders.harmless_changes(case)
-    stages: set[str] = {cause.stage for cause in found.causes}
-    found.hints = [*choice.doubts, *bystanders.changed_settings(case), *bystanders.missing_fields(case, stages)]
-    return found
+        causes.insert(0, _other(case, hurt, [change for change in case.fallen if change.stage == "retrieval"]))
+    causes = causes or [_other(case, hurt, case.fallen)]
+    hints = choice.doubts
+    if (renamed := case.once(_renamed_ids)) and all(cause.fix != _RELABEL for cause in causes):
+        hints.append(f"Some scores fell only because {_renaming(renamed)}: {_RELABEL}")
+    symptoms, harmless = choice.symptoms_and_harmless()
+    return Evidence(
+        causes=causes,
+        symptoms=symptoms,
+        bystanders=[*harmless, *bystanders.harmless_changes(case)],
+        hurt=first_wrong(case, hurt),
+        hints=[*hints, *bystanders.changed_settings(case), *bystanders.missing_fields(case, {c.stage for c in causes})],
+    )
 
 
-def run_probes(case: Case) -> list[Found]:
-    found = []
+def run_probes(case: Case) -> list[Candidate]:
+    candidates = []
     for probe in tracked("Running the probes", PROBES.values()):
-        with step(probe.kind, "probe") as this:
+        with step(probe.kind, "probe") as span:
             findings = [finding for finding in probe.find(case) if finding.mask.any()]
             for finding in findings[:1]:
-                this.attributes = {"plainness": round(finding.plainness, 2), "rows": int(finding.mask.sum())}
-                this.content = {"summary": finding.summary, "evidence": finding.evidence}
-        found += [(probe, finding) for finding in findings]
-    return found
+                span.attributes = {"plainness": round(finding.plainness, 2), "rows": int(finding.mask.sum())}
+                span.content = {"summary": finding.summary, "evidence": finding.evidence}
+        candidates += [(probe, finding) for finding in findings]
+    return candidates
 
 
 class _Choice:
-    """Takes the stages in order, and in each the masks that explain its loss."""
+    """Takes the stages in order, and names in each the findings that explain its loss."""
 
-    def __init__(self, case: Case, found: Sequence[Found]) -> None:
-        self.case, self.found = case, found
+    def __init__(self, case: Case, candidates: Sequence[Candidate]) -> None:
+        self.case, self.candidates = case, candidates
         self.named: list[Weighed] = []
         self.weighed: dict[Stage, list[Weighed]] = {}
         self.failed = {change.stage for change in case.fallen if change.status == "fail"}
@@ -76,16 +82,16 @@ class _Choice:
 
     @property
     def _retrieval_fell(self) -> bool:
-        """Even by too little to be named at once, since a small loss there can do much to the answers."""
+        """A loss that is too small to be named still counts, since it can do much harm to the answers."""
         slight = (
-            item.plain and item.specificity and item.p_value <= FURTHER_ALPHA
+            item.plain and item.specificity and item.p_value <= STRICT_ALPHA
             for item in self.weighed.get("retrieval", ())
         )
         return self.unseen_retrieval_fell or any(n.probe.stage == "retrieval" for n in self.named) or any(slight)
 
     @property
     def unseen_retrieval_fell(self) -> bool:
-        """Its scores failed the gate, in runs that show no passages for a probe to read."""
+        """Whether retrieval's scores failed the gate, in runs that show no passages for a probe to read."""
         explained = any(named.probe.stage in ("pipeline", "evaluation") for named in self.named)
         return "retrieval" in self.failed and not self.case.shows_retrieval and not explained
 
@@ -100,9 +106,9 @@ class _Choice:
         return columns
 
     def _weigh(self, stage: Stage, columns: list[Array], left: Mask) -> list[Weighed]:
-        found = [(probe, finding) for probe, finding in self.found if probe.stage == stage]
-        masks = [left & f.needs if f.needs is not None and self._retrieval_fell else left for _, f in found]
-        return weigh(self.case, found, columns, masks)
+        candidates = [(probe, finding) for probe, finding in self.candidates if probe.stage == stage]
+        masks = [left & f.needs if f.needs is not None and self._retrieval_fell else left for _, f in candidates]
+        return weigh(self.case, candidates, columns, masks)
 
     def _explain(self, stage: Stage, columns: list[Array]) -> None:
         left = np.ones(len(self.case.pairs), bool)
@@ -113,7 +119,7 @@ class _Choice:
             return
         if not any(map(self._is_proven, weighed)):
             return
-        # Once the stage's loss is proved, any mask with a plain signature may be the one that explains it.
+        # Once the stage's loss is proved, any finding that fits its kind well may be the one that explains it.
         first = choose([item for item in weighed if item.plain and item.p_value <= DOUBT])
         whole = {item.finding: item.explained for item in weighed}
         further = [first]
@@ -133,11 +139,13 @@ class _Choice:
         return any(item.probe is named.probe for named in self.named)
 
     def _is_proven(self, item: Weighed) -> bool:
-        could_be_spill = self._retrieval_fell and item.finding.needs is not None and item.cost < MOST
-        return item.plain and item.cost >= LEAST_COST and item.p_value <= (FURTHER_ALPHA if could_be_spill else ALPHA)
+        may_follow = self._retrieval_fell and item.finding.needs is not None and item.mean_loss < MOST
+        return (
+            item.plain and item.mean_loss >= LEAST_MEAN_LOSS and item.p_value <= (STRICT_ALPHA if may_follow else ALPHA)
+        )
 
     def _guess(self) -> None:
-        """The gate saw a fall, and no loss is both large and proved. Take the best sign in a stage that fell."""
+        """The gate saw a fall, and no loss is both large and proved. Take the best finding in a stage that fell."""
         stages = self.failed or {change.stage for change in self.case.fallen}
         stages = stages | {"evaluation"}  # A changed judge or label shows in the other stages' scores.
         signs = [item for stage in sorted(stages) for item in self.weighed[stage] if item.explained > 0]
@@ -153,10 +161,15 @@ class _Choice:
         if stages == {"retrieval"} and "generation" in self.failed and not case.answered.any():
             return ["The runs show no answers, so a second fault in them cannot be ruled out."]
         others = [item for stage, items in self.weighed.items() if stage not in stages for item in items]
-        if unproven := [item for item in others if item.p_value <= DOUBT and item.plain and item.cost >= LEAST_COST]:
+        if unproven := [
+            item for item in others if item.p_value <= DOUBT and item.plain and item.mean_loss >= LEAST_MEAN_LOSS
+        ]:
             sign = choose(unproven)
             return [f"A second fault, in {sign.probe.stage}, is neither proved nor ruled out: {sign.finding.summary}."]
-        answered, held = case.questions(case.answered & case.due), case.questions(case.answered & case.due & case.held)
+        answered, held = (
+            case.questions(case.answered & case.answerable),
+            case.questions(case.answered & case.answerable & case.held),
+        )
         if stages == {"retrieval"} and held < min(LEAST_HELD, MOST * answered):
             return [
                 f"{f'Only {held}' if held else 'None'} of the {answered} questions kept their evidence, so a second "
@@ -169,14 +182,14 @@ class _Choice:
         unnamed = [item for item in self.weighed[probe.stage] if not self._is_named(item)]
         rival = runner_up(named, unnamed)
         by_question = self.case.comparison.head.mean(named.loss)[self.case.question_of]
-        worst_first = np.lexsort((-named.loss, -by_question))
-        hurt = {
-            pair.id: pair
-            for i in worst_first[::-1].tolist()
-            if by_question[i] > 0 and named.loss[i] >= MATERIAL and (pair := self.case.pairs[i])
-        }
+        # Each question is represented by its worst repeat, which comes last in this order.
+        rows = np.lexsort((-named.loss, -by_question))[::-1]
+        rows = rows[(by_question[rows] > 0) & (named.loss[rows] >= MATERIAL)]
+        hurt = {self.case.pairs[i].id: self.case.pairs[i] for i in rows.tolist()}
         pairs = sorted(hurt.values(), key=lambda pair: -by_question[pair.index])
-        changed, examined = (self.case.questions(m) for m in (self.case.relisted, self.case.mask(self.case.examined)))
+        changed, examined = (
+            self.case.questions(m) for m in (self.case.list_changed, self.case.mask(self.case.examined))
+        )
         scope = f"Passages were compared in the {examined} worst-hurt of {changed} changed lists."
         return Cause(
             stage=probe.stage,
@@ -185,7 +198,7 @@ class _Choice:
             summary=finding.summary,
             evidence=finding.evidence + [scope] * (probe.stage == "retrieval" and examined < changed),
             chart=finding.chart,
-            examples=list(map(finding.example, pairs[:EXAMPLES])),
+            examples=[finding.example(p) if finding.example else fate(self.case, p) for p in pairs[:EXAMPLES]],
             fix=finding.fix or probe.fix,
             questions=[pair.id for pair in pairs],
             runner_up=Rival(rival.probe.kind, rival.probe.test) if rival else None,
@@ -195,24 +208,25 @@ class _Choice:
     def _confidence(self, named: Weighed, rival: Weighed | None) -> Confidence:
         if named.p_value > DOUBT:
             return "low"
-        proved = named.p_value <= (ALPHA if named.specificity else FURTHER_ALPHA)
+        proved = named.p_value <= (ALPHA if named.specificity else STRICT_ALPHA)
         sure = proved and named.plain and named.share >= MOST
         return "high" if sure and not rival and not self.doubts else "medium"
 
-    def the_rest(self) -> tuple[list[Change], list[Change]]:
-        """What came with a cause, and what hurt no one. A proven finding is left out only if a cause covers it."""
+    def symptoms_and_harmless(self) -> tuple[list[Change], list[Change]]:
+        """The findings that came with a cause, and those that hurt no question."""
         symptoms: list[Change] = []
         harmless, in_retrieval = [], self._retrieval_fell
         for stage, items in self.weighed.items():
-            everywhere = self.case.stage_loss(stage)
-            told = np.any([named.finding.mask for named in self.named if named.probe.stage == stage], 0)
+            loss = self.case.stage_loss(stage)
+            covered = np.any([named.finding.mask for named in self.named if named.probe.stage == stage], 0)
             for item in items:
                 mask, change = item.finding.mask, Change(stage, item.probe.kind, item.finding.summary)
                 proven, follows = item.p_value <= ALPHA, stage == "generation" and in_retrieval
-                apart = proven and not follows and (item.loss * ~told).sum() >= MOST * item.explained > 0
+                # A proven finding whose loss lies mostly outside every cause must not go unreported.
+                apart = proven and not follows and (item.loss * ~covered).sum() >= MOST * item.explained > 0
                 if not item.plain or self.case.questions(mask) < FEW or (self._is_named(item) and not apart):
                     continue
-                if proven or (follows and everywhere[mask].sum() > MOST * np.abs(everywhere[mask]).sum()):
+                if proven or (follows and loss[mask].sum() > MOST * np.abs(loss[mask]).sum()):
                     if item.specificity or apart or (follows and not symptoms):
                         symptoms.append(change)
                 elif stage == "retrieval" and item.specificity and not in_retrieval and item.p_value > DOUBT:
@@ -221,24 +235,47 @@ class _Choice:
 
 
 def _other(case: Case, hurt: Sequence[QuestionChange], fallen: Sequence[MetricChange]) -> Cause:
+    """The cause for a drop that no probe explains. It says what was seen."""
     worst = max(fallen, key=lambda change: (change.status == "fail", change.share))
     pairs = {pair.id: pair for pair in case.pairs}
-    shown = [(pairs[moved.id], moved.changes.get(worst.name)) for moved in hurt if moved.id in pairs]
-    mask = case.mask(pair for pair, _ in shown)
-    passages, answers = (case.questions(mask & changed) for changed in (case.relisted, case.reworded))
-    seen = f"Of the {count(len(shown), 'hurt question')}, {passages} got other passages and {answers} another answer."
-    before, after = (figure(worst.name, value) for value in (worst.baseline, worst.head))
-    return Cause(
+    moves = {pairs[change.id]: change.changes.get(worst.name) for change in hurt if change.id in pairs}
+    mask = case.mask(moves)
+    passages, answers = (case.questions(mask & changed) for changed in (case.list_changed, case.answer_changed))
+    seen = f"Of the {count(len(moves), 'hurt question')}, {passages} got other passages and {answers} another answer."
+    drop = f"{worst.name} went from {figure(worst.name, worst.baseline)} to {figure(worst.name, worst.head)}"
+    cause = Cause(
         stage=worst.stage,
         kind="other",
         confidence="low",
-        summary=f"{worst.name} went from {before} to {after}, in no pattern that a probe knows",
-        evidence=[seen] if shown and case.answered.any() and case.shows_retrieval else [],
+        summary=f"{drop}, in no pattern that a probe knows",
+        evidence=[seen] if moves and case.answered.any() and case.shows_retrieval else [],
         examples=[
-            example(pair, f"{worst.name} {move[0]:.2f} → {move[1]:.2f}", pair.before.answer, pair.after.answer)
-            for pair, move in shown[:EXAMPLES]
+            example(pair, f"{worst.name} {move[0]:.2f} → {move[1]:.2f}", pair.old_answer, pair.new_answer)
+            for pair, move in list(moves.items())[:EXAMPLES]
             if move
         ],
         fix="read the hurt questions with `ragwhy diff`, beside the change's own diff.",
-        questions=[pair.id for pair, _ in shown],
+        questions=[pair.id for pair in moves],
     )
+    renamed = {pair: ids for pair, ids in case.once(_renamed_ids).items() if pair in moves}
+    if worst.stage == "retrieval" and len(renamed) > MOST * len(moves):
+        cause.summary, cause.fix = _renaming(renamed), _RELABEL
+        cause.evidence = [f"{drop}, though {len(renamed)} of {len(moves)} hurt questions get the same text as before."]
+        cause.examples = [example(pair, "another id", *renamed[pair]) for pair in list(renamed)[:EXAMPLES]]
+    return cause
+
+
+def _renamed_ids(case: Case) -> dict[Pair, tuple[str, str]]:
+    """The pairs whose retrieval scores fell on the very same passages, each with an id before and after."""
+    # An id that the baseline had too belongs to a copy of the passage, and was not renamed.
+    old_ids = {name for pair in case.pairs for name in pair.before.context_ids or ()}
+    return {
+        pair: ids
+        for pair in case.where(case.worked & ~case.list_changed & (case.stage_loss("retrieval") >= MATERIAL))
+        for ids in reversed(list(zip(pair.before.context_ids or (), pair.after.context_ids or (), strict=False)))
+        if ids[1] not in old_ids
+    }
+
+
+def _renaming(renamed: dict[Pair, tuple[str, str]]) -> str:
+    return "the same passages have other ids, such as {} → {}".format(*excerpts(*next(iter(renamed.values())), 120))

@@ -1,26 +1,25 @@
-"""Changes that no probe takes for a fault, and leads that the runs' own records give."""
+"""What is reported beside the causes: harmless changes, settings that differ, and fields that would tell more."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from statistics import median
 
 from ragwhy.core.secrets import public
-from ragwhy.core.text import clip
 from ragwhy.evidence.case import EXAMINED, Case
+from ragwhy.evidence.finding import excerpts
 from ragwhy.evidence.passages.versions import sort_versions
 from ragwhy.evidence.results import Change
 from ragwhy.metrics.citations import strip_citations
 
 
 def harmless_changes(case: Case) -> Iterator[Change]:
-    longer = [pair for pair in case.where(case.relisted) if len(pair.new) > len(pair.old)]
+    longer = [pair for pair in case.where(case.list_changed) if len(pair.new) > len(pair.old)]
     if 2 * len(longer) > len(case.working):
         was, now = median(len(pair.old) for pair in longer), median(len(pair.new) for pair in longer)
         yield Change("retrieval", "other", f"{was:g} passages became {now:g}")
     versions = case.once(sort_versions)
     if 2 * len(versions.same) > versions.passages:
         yield Change("retrieval", "other", f"the passages differ in {next(iter(versions.same.values())).edit.how}")
-    answers = [(pair.before.answer or "", pair.after.answer or "") for pair in case.where(case.answered)[:EXAMINED]]
+    answers = [(pair.old_answer, pair.new_answer) for pair in case.where(case.answered)[:EXAMINED]]
     cited = sum((strip_citations(new) != new) - (strip_citations(old) != old) for old, new in answers)
     before, after = case.both(lambda run: run.answers.signed_off & ~run.silent)
     if 2 * cited > len(answers):
@@ -32,17 +31,11 @@ def harmless_changes(case: Case) -> Iterator[Change]:
 def changed_settings(case: Case) -> list[str]:
     before, after = (public(side.run.settings) for side in (case.comparison.baselines[0], case.comparison.head))
     changes = [
-        f"{key} ({_difference(str(before.get(key, 'unset')), str(after.get(key, 'unset')))})"
+        f"{key} ({' → '.join(excerpts(str(before.get(key, 'unset')), str(after.get(key, 'unset')), 60))})"
         for key in before | after
         if before.get(key) != after.get(key)
     ]
     return [f"Settings that differ, as a lead: {', '.join(changes)}."] if before and after and changes else []
-
-
-def _difference(old: str, new: str) -> str:
-    """Long values, such as prompts, are shown from just before they part."""
-    start = max(len(commonprefix([old, new])) - 20, 0)  # noqa: RUF071 - these are texts, not paths
-    return " → ".join(f"{'…' * bool(start)}{clip(value[start:], 60)}" for value in (old, new))
 
 
 def missing_fields(case: Case, stages: set[str]) -> Iterator[str]:

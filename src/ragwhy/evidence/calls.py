@@ -15,7 +15,7 @@ _Paired = list[tuple[Call | None, Call | None]]
 
 
 class CallPair(NamedTuple):
-    """`differs` names fields of `Call`, the request's before the reply's. Tokens only follow from those."""
+    """`differs` names the fields of `Call` that differ, the request's first. Token counts are left out."""
 
     before: Call | None
     after: Call | None
@@ -33,7 +33,7 @@ class Alignment(NamedTuple):
 
 
 def align(before: Row, after: Row) -> Alignment:
-    """A row without calls may not have been recorded, so nothing is said to differ from it."""
+    """Pair the two rows' calls. A row without calls may not have been recorded, so nothing differs from it."""
     recorded = before.calls and after.calls
     pairs = [
         CallPair(old, new, _differences(old, new) if recorded else []) for old, new in _pair(before.calls, after.calls)

@@ -1,7 +1,10 @@
-"""The paired rows that every probe reads, with what each pair lost."""
+"""The two runs as pairs of rows, with what each pair lost. Every probe reads this.
+
+A mask is a boolean array, and a loss an array of numbers, with one entry for each pair.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from itertools import compress
 from typing import Any, TypeVar, cast
@@ -22,19 +25,19 @@ from ragwhy.metrics.health import LATENCY
 
 T = TypeVar("T")
 
-EXAMINED = 300  # lists whose text is aligned, the worst-hurt first; more would only cost time
-MATERIAL = 0.05  # a smaller loss on one question is noise
+EXAMINED = 300  # Slow comparisons of text are made on at most so many pairs.
+MATERIAL = 0.05  # A smaller loss on one question is noise.
 
 
 class Pair(Struct, eq=False):
     """One head row and its baseline row. Losses are positive where the head is worse."""
 
-    index: int  # of the head row, and of this pair
+    index: int  # The position of the head row, and of this pair.
     baseline_index: int
-    question: int  # position in the comparison
+    question: int  # The question's position in the comparison.
     before: Row
     after: Row
-    old: list[str]  # the baseline's passages, or ids where there is no text
+    old: list[str]  # The baseline's passages, or their ids where the runs have no text.
     new: list[str]
     retrieval_loss: float
     answer_loss: float
@@ -43,10 +46,16 @@ class Pair(Struct, eq=False):
     def id(self) -> str:
         return self.before.id or self.before.question
 
+    @property
+    def old_answer(self) -> str:
+        return self.before.answer or ""
+
+    @property
+    def new_answer(self) -> str:
+        return self.after.answer or ""
+
 
 class Case:
-    """Masks and losses have one entry for each pair."""
-
     def __init__(self, comparison: Comparison, changes: Iterable[MetricChange] = ()) -> None:
         comparison = comparison.masked()
         self.comparison, self._memo = comparison, dict[object, object]()
@@ -54,7 +63,7 @@ class Case:
         self.baseline, self.head = comparison.baselines[0].scored, comparison.head.scored
         self.has_text = all(side.analysis.fields.has_passages.any() for side in (self.baseline, self.head))
         self.question_of, earlier = comparison.head.question_of, comparison.baselines[0].question_of
-        # Repeats of a question are matched in turn.
+        # The nth repeat of a question is paired with the baseline's nth. `partners` holds each pair's baseline row.
         turn = np.arange(len(self.question_of)) - np.searchsorted(self.question_of, self.question_of)
         self.partners = np.searchsorted(earlier, self.question_of) + turn % np.bincount(earlier)[self.question_of]
         before, after = [self.baseline.rows[j] for j in self.partners.tolist()], self.head.rows
@@ -62,15 +71,16 @@ class Case:
         lists = (map(self._passages, rows) for rows in (before, after))
         places = range(len(after)), self.partners.tolist(), self.question_of.tolist()
         self.pairs = list(map(Pair, *places, before, after, *lists, *losses))
+        # Each of these three masks holds where both rows qualify.
         self.worked = ~np.logical_or(*self.both(lambda run: run.failed))
         self.answered = np.logical_and(*self.both(lambda run: run.has_answer))
-        self.due = ~np.logical_or(*self.both(lambda run: run.excused))
-        self.relisted = self.worked & np.array([pair.old != pair.new for pair in self.pairs])
-        self.reworded = self.answered & np.array([pair.before.answer != pair.after.answer for pair in self.pairs])
+        self.answerable = ~np.logical_or(*self.both(lambda run: run.excused))
+        self.list_changed = self.worked & np.array([pair.old != pair.new for pair in self.pairs])
+        self.answer_changed = self.answered & np.array([pair.before.answer != pair.after.answer for pair in self.pairs])
         self.working = self.where(self.worked)
 
     def once(self, measure: Callable[["Case"], T]) -> T:
-        """A measurement that several probes share."""
+        """Cache a measurement that several probes share."""
         if measure not in self._memo:
             self._memo[measure] = measure(self)
         return cast(T, self._memo[measure])
@@ -83,23 +93,28 @@ class Case:
         return list(compress(self.pairs, mask.tolist()))
 
     def mask(self, pairs: Iterable[Pair]) -> Mask:
-        found = np.zeros(len(self.pairs), bool)
-        found[[pair.index for pair in pairs]] = True
-        return found
+        mask = np.zeros(len(self.pairs), bool)
+        mask[[pair.index for pair in pairs]] = True
+        return mask
+
+    def extrapolate(self, pairs: Collection[Pair]) -> Mask:
+        """These examined pairs. If they are most of those examined, the changed lists that were not examined too."""
+        unexamined = self.list_changed & ~self.mask(self.examined)
+        return self.mask(pairs) | unexamined if 2 * len(set(pairs)) > len(self.examined) else self.mask(pairs)
 
     def questions(self, mask: Mask) -> int:
-        """Repeats of a question count once."""
+        """The number of questions under a mask. Repeats of a question count once."""
         return int(np.count_nonzero(np.bincount(self.question_of[mask])))
 
     def loss(self, name: str) -> Array:
-        """On one metric, as a share of its scale; NaN where either row has no score."""
+        """Each pair's loss on one metric, as a share of its scale; NaN where either row has no score."""
         if name not in self.baseline.values or name not in self.head.values:
             return np.full(len(self.partners), np.nan)
         change = self.baseline.values[name][self.partners] - self.head.values[name]
         return np.round(change * self._unit(self.comparison.metrics[name]), 9)
 
     def metrics(self, stage: Stage, judged: bool = False) -> list[Metric]:
-        """The stage's gated metrics: ours, or else other tools'."""
+        """The stage's gated metrics: the keyless ones, or with `judged` those of a judge or another tool."""
         failed = {change.name for change in self.fallen}
         gated = (metric for metric in self._measured if metric.gated or metric.name in failed)
         return [metric for metric in gated if metric.stage == stage and metric.imported == judged]
@@ -113,7 +128,13 @@ class Case:
         return total if stage == "pipeline" else np.where(scored.analysis.excused, np.nan, total)
 
     @cached_property
+    def attempted(self) -> Mask:
+        """Where neither run's answer is empty or a refusal."""
+        return np.asarray(~np.logical_or(*self.both(lambda run: run.silent)))
+
+    @cached_property
     def old_pool(self) -> set[str]:
+        """Every passage that the baseline retrieved."""
         return {passage for pair in self.working for passage in pair.old}
 
     @cached_property
@@ -126,12 +147,12 @@ class Case:
 
     @cached_property
     def examined(self) -> list[Pair]:
-        """The changed lists whose text is aligned."""
-        return sorted(self.where(self.relisted), key=lambda pair: -pair.retrieval_loss)[:EXAMINED]
+        """The pairs whose passages are compared closely: those with changed lists, the worst hurt first."""
+        return sorted(self.where(self.list_changed), key=lambda pair: -pair.retrieval_loss)[:EXAMINED]
 
     @cached_property
     def twins(self) -> dict[str, Twin]:
-        """For a passage that only the head has, the baseline passage that it is a version of."""
+        """A passage that only the head has may be a version of a baseline passage, which is called its twin."""
         lists = [(pair.old, pair.new) for pair in self.examined]
         return find_twins(lists, self.old_pool, self.new_pool) if self.has_text else {}
 
@@ -144,7 +165,7 @@ class Case:
 
     @cached_property
     def documents(self) -> dict[str, str]:
-        """Passage -> its id, where the runs have ids."""
+        """Each passage's id, where the runs have ids."""
         return {
             passage: name
             for pair in self.working
@@ -173,8 +194,8 @@ class Case:
         return self._evidence[0] & self._evidence[1] & ~self._altered
 
     @property
-    def same_choice(self) -> Mask:
-        """And as high up. With other passages to choose from, or in another order, a sound model may pick another."""
+    def same_evidence_and_rank(self) -> Mask:
+        """Where the evidence also ranks as high. Given another order, even a sound model may answer otherwise."""
         return self.same_evidence & (np.abs(self.stage_loss("retrieval")) < MATERIAL)
 
     @cached_property
@@ -186,14 +207,17 @@ class Case:
 
     @cached_property
     def _evidence(self) -> tuple[Mask, Mask]:
+        """Where the head kept the baseline's evidence, and where the baseline already had the head's."""
         loss = self.stage_loss("retrieval")
-        held, had = loss < MATERIAL, loss > -MATERIAL
+        held, old_has_new = loss < MATERIAL, loss > -MATERIAL
         if not self.shows_retrieval:
-            return held, had
+            return held, old_has_new
         if self.has_text:
-            rows = np.flatnonzero(self.relisted)
-            held[rows], had[rows] = evidence_held(self.baseline.analysis, self.partners[rows], self.head.analysis, rows)
-        return held | ~self.relisted, had | ~self.relisted
+            rows = np.flatnonzero(self.list_changed)
+            held[rows], old_has_new[rows] = evidence_held(
+                self.baseline.analysis, self.partners[rows], self.head.analysis, rows
+            )
+        return held | ~self.list_changed, old_has_new | ~self.list_changed
 
     @cached_property
     def _measured(self) -> list[Metric]:
@@ -210,11 +234,12 @@ class Case:
         return names
 
     def _unit(self, metric: Metric) -> float:
+        """The factor that makes a metric's values comparable: higher is better, and the scale is 1."""
         slow = next((change.head for change in self.fallen if change.name == metric.name == LATENCY.name), None)
         return metric.sign / (slow or metric.scale)
 
     def _blend(self, stage: Stage, values: Callable[[Metric], Array], judged: bool = True) -> Array:
-        """The mean over the metrics. The ranking metrics say nearly one thing, so together they count as two."""
+        """The mean over the stage's metrics. Those of ranking are highly correlated, so together they count as two."""
         metrics = self.metrics(stage) or (self.metrics(stage, judged=True) if judged else [])
         ranked = [metric.name == "mrr" or "@" in metric.name for metric in metrics]
         weights = [2 / sum(ranked) if is_ranked else 1 for is_ranked in ranked]

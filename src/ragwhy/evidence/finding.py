@@ -1,47 +1,52 @@
-"""What a probe returns, and the list of probes."""
+"""What a probe is and what it returns, with the helpers that probes use to word their findings."""
 
-import sys
-from collections import Counter
+import re
 from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
 from msgspec import Struct
+from rapidfuzz.distance import Prefix
 
+from ragwhy.core.conversation import caption
 from ragwhy.core.overlap import Array, Mask
-from ragwhy.core.text import clip
+from ragwhy.core.text import clip, squash
 from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.results import Chart, Example, Kind
 from ragwhy.metrics import Stage
 
-EXCERPT = 200  # characters
-WEAK, STRONG = 0.5, 2  # the weight of a contrary sign that the fault itself may cause, and of one that it cannot
-BARS = 6
-FEW = 3  # questions or passages; fewer show no pattern
+EXCERPT = 200  # An example shows so many characters of each text.
+BARS = 6  # A chart has at most so many bars.
+FEW = 3  # Fewer questions or passages than this show no pattern.
+# An observation that speaks against a kind weighs little if that fault can produce it too, and much if it cannot.
+WEAK, STRONG = 0.5, 2
 
 
 class Specificity(IntEnum):
-    """How much a sign says about its origin. Of two masks over the same loss, the more specific wins."""
+    """How much a finding says about its origin. Of two findings that explain the same loss, the more specific wins."""
 
     REMAINDER = 0  # It only says that something changed, so it gets what nothing else fits.
-    PATTERN = 1  # It sets the hurt questions apart, but it is no kind's signature.
-    INDIRECT = 2  # It is a kind's signature, which another fault of the stage can leave too.
+    PATTERN = 1  # It sets the hurt questions apart, but it is typical of no kind.
+    INDIRECT = 2  # It is typical of one kind, but another fault of the stage can produce it too.
     DIRECT = 3  # The rows show the fault itself.
 
 
 class Finding(Struct, kw_only=True, eq=False):
-    """A change that was seen. Whether it is a cause is for the attribution to say."""
+    """A change that a probe saw. The attribution decides whether it is a cause."""
 
-    mask: Mask  # the pairs that show it, in either direction, so that chance could cancel out
+    mask: Mask  # The pairs that show it, for better or for worse, so that chance cancels out.
     summary: str
     evidence: list[str] = []
-    chart: Chart | None = None  # drawn from the same counts as the words
-    example: Callable[[Pair], Example]
-    plainness: float = 1.0  # the share of the relevant differences that fit the kind's signature
-    fix: str = ""  # where there is better advice than the kind's own
-    losses: list[Array] = []  # where the stage's own losses are not the ones in question
-    needs: Mask | None = None  # where lost evidence cannot account for it, if it could anywhere
-    specificity: Specificity | None = None  # where this form is more specific than its kind
+    chart: Chart | None = None
+    example: Callable[[Pair], Example] | None = None  # The default tells what became of the pair's key passage.
+    plainness: float = 1.0  # How well it fits its kind: the share of the differences that are typical of that.
+    fix: str = ""  # This overrides the probe's advice.
+    losses: list[Array] = []  # These override the stage's losses.
+    needs: Mask | None = None  # If bad retrieval can produce it too: the pairs in which retrieval is ruled out.
+    specificity: Specificity | None = None  # This overrides the probe's specificity.
+
+
+Find = Callable[[Case], Iterable[Finding]]
 
 
 class Probe(NamedTuple):
@@ -50,31 +55,47 @@ class Probe(NamedTuple):
     specificity: Specificity
     description: str
     fix: str
-    test: str  # what would confirm or rule out the kind
-    find: Callable[[Case], Iterable[Finding]]
+    test: str  # What would confirm or rule out the kind.
+    find: Find
 
 
-Find = Callable[[Case], Iterable[Finding]]
 REGISTERED: dict[Kind, Probe] = {}
 
 
-def probe(stage: Stage, specificity: Specificity, fix: str, test: str) -> Callable[[Find], Find]:
-    """Register a probe. Its module's name is the kind, and that module's docstring the kind's description."""
+def probe(stage: Stage, fix: str, test: str, specificity: Specificity = Specificity.DIRECT) -> Callable[[Find], Find]:
+    """Register a probe. The function's name is the kind, and its docstring describes that kind."""
 
     def register(find: Find) -> Find:
-        kind, description = find.__module__.rpartition(".")[2], sys.modules[find.__module__].__doc__ or ""
-        REGISTERED[kind] = Probe(kind, stage, specificity, description, fix, test, find)
+        REGISTERED[find.__name__] = Probe(find.__name__, stage, specificity, find.__doc__ or "", fix, test, find)
         return find
 
     return register
 
 
-def example(pair: Pair, note: str, before: str | None = "", after: str | None = "") -> Example:
-    return Example(pair.id, pair.before.question, note, clip(before or "", EXCERPT), clip(after or "", EXCERPT))
+def example(pair: Pair, note: str, before: str = "", after: str = "") -> Example:
+    """The question comes with its inputs, since those are all that tells two follow-up questions apart."""
+    inputs = caption(pair.before.inputs or pair.after.inputs)
+    question = f"{pair.before.question} [{inputs}]" if inputs else pair.before.question
+    return Example(pair.id, question, note, *excerpts(before, after, EXCERPT))
+
+
+def excerpts(old: str, new: str, width: int) -> tuple[str, str]:
+    """Two texts cut to a width. If their first difference would be out of sight, both start shortly before it."""
+    old, new, lead = squash(old), squash(new), width // 3
+    if old != new and (same := Prefix.similarity(old, new)) > 2 * lead:
+        start = old.find(" ", same - lead, same - 1) + 1 or same - lead
+        old, new = f"…{old[start:]}", f"…{new[start:]}"
+    return clip(old, width), clip(new, width)
 
 
 def answers(note: str) -> Callable[[Pair], Example]:
-    return lambda pair: example(pair, note, pair.before.answer, pair.after.answer or "(empty)")
+    """Examples that show both answers."""
+    return lambda pair: example(pair, note, pair.old_answer, pair.new_answer or "(empty)")
+
+
+def without_numbers(message: str) -> str:
+    """A message without the words that hold digits, since request ids and timings differ from call to call."""
+    return re.sub(r"\b\w*\d\w*", "", message)
 
 
 def count(number: float, noun: str) -> str:
@@ -85,34 +106,22 @@ def out_of(case: Case, mask: Mask, whole: Mask, noun: str) -> str:
     return f"{case.questions(mask)} of {count(case.questions(whole), noun)}"
 
 
-def lists(case: Case, pairs: Iterable[Pair]) -> str:
-    """A count that was made on the examined lists, which in a large run are not all that changed."""
-    if case.relisted.sum() > len(case.examined):
+def count_lists(case: Case, pairs: Iterable[Pair]) -> str:
+    """Such as "12 of 64 lists". In a large run, not all lists were examined, and the wording says so."""
+    if case.list_changed.sum() > len(case.examined):
         return out_of(case, case.mask(pairs), case.mask(case.examined), "examined list")
     return out_of(case, case.mask(pairs), case.worked, "list")
 
 
-def newly(title: str, label: str, part: int, whole: int, rest: str = "the others") -> Chart:
-    """The chart of "`part` of `whole` are now so"."""
-    return Chart(title, [(label, 0, part), (rest, whole, whole - part)])
-
-
-def newly_answered(case: Case, label: str, mask: Mask) -> Chart:
-    return newly("Answers", label, case.questions(mask), case.questions(case.answered))
-
-
-def commonest(times: Counter[str]) -> list[tuple[str, int]]:
-    """The largest counts and then the rest as one, so that a chart's bars add up to the total in the text."""
-    ranked = sorted(times.items(), key=lambda item: (-item[1], item[0]))
-    shown, rest = (ranked, []) if len(ranked) <= BARS else (ranked[: BARS - 1], ranked[BARS - 1 :])
-    others = [(f"{len(rest)} others", sum(n for _, n in rest))] if rest else []
-    return [(clip(name, 60), n) for name, n in shown] + others
+def newly(title: str, label: str, part: int, whole: int) -> Chart:
+    """A chart in which `part` of `whole` have the label in the head, and none had it in the baseline."""
+    return Chart(title, [(label, 0, part), ("the others", whole, whole - part)])
 
 
 def share(part: float, whole: float) -> float:
     return float(part / whole) if whole > 0 else 0.0
 
 
-def against(signs: float, contrary: float) -> float:
-    """Plainness, from what fits a signature and what does not. It is plain from three to one."""
-    return share(signs, signs + contrary)
+def against(fitting: float, contrary: float) -> float:
+    """A finding's plainness, from the observations that fit its kind and those that do not."""
+    return share(fitting, fitting + contrary)

@@ -1,4 +1,4 @@
-"""How passages moved between the two runs' lists: who left, who came, and whether the rest kept their order."""
+"""How passages moved between the two runs' lists: which left, which arrived, and whether the rest kept their order."""
 
 from itertools import combinations, starmap
 from operator import gt
@@ -9,26 +9,30 @@ from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.finding import example, share
 from ragwhy.evidence.results import Example
 
-DEPTH = 20  # order further down matters to no one, and comparing it is quadratic
+DEPTH = 20  # Results further down hardly matter, and comparing their order is quadratic.
 
 
-class Move(Struct):
-    """One question's lists, with each head passage under the name of its baseline twin."""
+class Move:
+    """One question's two lists, in which each head passage was replaced by its baseline twin, if it has one."""
 
-    pair: Pair
-    old: list[str]
-    new: list[str]
-    kept: list[str]
-    lost: list[str]
-    came: list[str]
-    holes: list[str]  # lost from above a passage that stayed
-    intruders: list[str]  # came in above a passage that stayed
-    swaps: int  # pairs of kept passages that changed places
+    def __init__(self, old: list[str], new: list[str], retrieved_before: list[str]) -> None:
+        rank = {passage: i for i, passage in enumerate(new)}
+        self.old, self.new = old, new
+        self.kept = [passage for passage in old if passage in rank]
+        self.lost = [passage for passage in old if passage not in rank]
+        self.arrived = [passage for passage in new[:DEPTH] if passage not in retrieved_before]
+        # Holes were lost from above a passage that stayed, and intruders arrived above one.
+        last_old = old.index(self.kept[-1]) if self.kept else 0
+        last_new = max((rank[passage] for passage in self.kept), default=0)
+        self.holes = [passage for passage in old[:last_old] if passage not in rank]
+        self.intruders = [passage for passage in self.arrived if rank[passage] < last_new]
+        # Swaps are the pairs of kept passages that changed places.
+        self.swaps: int = sum(starmap(gt, combinations(map(rank.__getitem__, self.kept), 2)))
 
 
 class Flow(Struct):
-    moves: dict[Pair, Move]  # for the examined lists that differ in more than their passages' wording
-    surviving: set[str]  # baseline passages that the head still retrieves, in some version, for some question
+    moves: dict[Pair, Move]  # For the examined lists that differ in more than their passages' wording.
+    surviving: set[str]  # The passages that the head still retrieves, in some version, for some question.
 
     def total(self, part: str) -> int:
         return sum(len(getattr(move, part)) for move in self.moves.values())
@@ -47,38 +51,18 @@ def measure_flow(case: Case) -> Flow:
         new = list(dict.fromkeys(twin.old if (twin := case.twin(pair, p)) else p for p in pair.new))
         surviving.update(new)
         if old != new[:DEPTH]:
-            moves[pair] = _move(pair, old, new)
+            moves[pair] = Move(old, new, pair.old)
     return Flow(moves, surviving)
 
 
-def _move(pair: Pair, old: list[str], new: list[str]) -> Move:
-    rank = {passage: i for i, passage in enumerate(new)}
-    kept = [passage for passage in old if passage in rank]
-    came = [passage for passage in new[:DEPTH] if passage not in pair.old]
-    last_old = old.index(kept[-1]) if kept else 0
-    last_new = max((rank[passage] for passage in kept), default=0)
-    return Move(
-        pair=pair,
-        old=old,
-        new=new,
-        kept=kept,
-        lost=[passage for passage in old if passage not in rank],
-        came=came,
-        holes=[passage for passage in old[:last_old] if passage not in rank],
-        intruders=[passage for passage in came if rank[passage] < last_new],
-        swaps=sum(starmap(gt, combinations(map(rank.__getitem__, kept), 2))),
-    )
-
-
-def fate(case: Case, pair: Pair) -> Example:
-    """What became of the passage that mattered most to a question."""
+def fate(case: Case, pair: Pair, opening: str = "") -> Example:
+    """An example that tells what became of the passage that mattered most to a question."""
     passage, move = case.key_passage(pair), case.once(measure_flow).moves.get(pair)
     if passage is None or move is None:
-        return example(pair, "its passages changed")
-    was = pair.old.index(passage) + 1
-    if passage not in move.new:
-        return example(pair, f"lost {case.name(passage)} (was rank {was})")
-    now = move.new.index(passage) + 1
-    if now <= was and move.lost:
-        return example(pair, f"lost {case.name(move.lost[0])} (was rank {pair.old.index(move.lost[0]) + 1})")
-    return example(pair, f"{case.name(passage)} went from rank {was} to {now}")
+        return example(pair, f"{opening}its passages changed")
+    if passage in move.new:
+        was, now = pair.old.index(passage) + 1, move.new.index(passage) + 1
+        if now > was or not move.lost:
+            return example(pair, f"{opening}{case.name(passage)} went from rank {was} to {now}")
+        passage = move.lost[0]
+    return example(pair, f"{opening}lost {case.name(passage)} (was rank {pair.old.index(passage) + 1})")

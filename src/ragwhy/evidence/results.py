@@ -1,4 +1,4 @@
-"""What the measurements conclude."""
+"""The results of an investigation's measurements: causes, their examples and their suspects."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ragwhy.metrics import Stage
 
-Kind = str  # the name of a module in `probes`, or "other"
+Kind = str  # The name of a probe, or "other".
 Status = Literal["confirmed", "refuted", "unproved", "untested"]
 Confidence = Literal["low", "medium", "high"]
 
@@ -21,14 +21,14 @@ class Example(Struct):
 
 class Chart(Struct):
     title: str
-    bars: list[tuple[str, float, float]]  # label, baseline, head
+    bars: list[tuple[str, float, float]]  # Each has a label, the baseline's value and the head's.
 
 
 class Rival(Struct):
     """Another kind that fits too."""
 
     kind: Kind
-    test: str  # what would tell the two apart
+    test: str  # What would tell the two apart.
 
 
 class Opinion(Struct):
@@ -37,11 +37,11 @@ class Opinion(Struct):
     kind: Kind
     explanation: str
     fix: str = ""
-    quotes: list[Example] = []  # each note is a quotation from that row
-    hunks: list[int] = []  # its suspects, likeliest first
-    still_right: bool = False  # it holds the quoted answers to be right, in other words
-    together: bool = False  # it holds that its hunks do the harm only together
-    symptoms: list[Kind] = []  # the causes that it holds to follow from another
+    quotes: list[Example] = []  # Each note is a quotation from that row.
+    hunks: list[int] = []  # The numbers of the hunks that the model suspects, the likeliest first.
+    still_right: bool = False  # The model says that the quoted answers are right, and only worded differently.
+    together: bool = False  # The model says that its hunks do the harm only together.
+    symptoms: list[Kind] = []  # The model says that these causes only follow from another.
 
 
 class Experiment(Struct):
@@ -57,13 +57,13 @@ class Suspect(Struct, kw_only=True):
     end: int
     status: Literal["suspected", "confirmed"] = "suspected"
     reason: str = ""
-    fits: bool = True  # something about it points at the cause
-    hunk: int  # its number in the change
-    group: int = 0  # the same for hunks that stand for one fault: the first one's number
-    action: Literal["edited", "added", "deleted", "moved"] = "edited"  # what happened to the file
+    fits: bool = True  # Something about it points at the cause.
+    hunk: int  # Its number in the change.
+    group: int = 0  # Hunks that make up one fault all have the number of the first here.
+    action: Literal["edited", "added", "deleted", "moved"] = "edited"  # What happened to the file.
     removed: list[str] = []
     added: list[str] = []
-    left_out: int = 0  # the lines of a very long hunk that `removed` and `added` lack
+    left_out: int = 0  # How many lines of a very long hunk `removed` and `added` lack.
 
 
 class Cause(Struct, kw_only=True):
@@ -72,18 +72,18 @@ class Cause(Struct, kw_only=True):
     confidence: Confidence
     summary: str
     evidence: list[str] = []
-    chart: Chart | None = None  # of the counts that the summary and the evidence quote
+    chart: Chart | None = None  # It draws the counts that the summary and the evidence quote.
     examples: list[Example] = []
     fix: str
-    questions: list[str] = []  # the ids of the hurt questions that it accounts for
+    questions: list[str] = []  # The ids of the hurt questions that it accounts for.
     runner_up: Rival | None = None
-    signed: bool = False  # the kind's own signature was measured
-    source: Literal["measured", "model"] = "measured"  # who chose the kind
-    checked: int = 0  # the rows on which a model's hypothesis was tested
+    signed: bool = False  # The rows show the signs that are typical of the kind.
+    source: Literal["measured", "model"] = "measured"  # Whether a probe or a model chose the kind.
+    checked: int = 0  # The number of rows on which a model's hypothesis was tested.
     opinion: Opinion | None = None
-    experiment: Experiment | None = None  # only under --replay
-    outside: list[str] = []  # what differs around the runs, and is no part of the change
-    suspects: list[Suspect] = []  # likeliest first; only where the change is known
+    experiment: Experiment | None = None  # It is set only under --replay.
+    outside: list[str] = []  # Differences between the runs that are no part of the change, such as a package.
+    suspects: list[Suspect] = []  # The likeliest comes first. There are none unless the change is known.
 
     @property
     def proved_hunks(self) -> list[Suspect]:
@@ -102,5 +102,5 @@ class Evidence(Struct, kw_only=True):
     causes: list[Cause] = []
     symptoms: list[Change] = []
     bystanders: list[Change] = []
-    hurt: dict[str, Stage | None] = {}  # question id -> where it first went wrong
-    hints: list[str] = []  # settings that differ, and fields that would tell more
+    hurt: dict[str, Stage | None] = {}  # By question id, the stage at which it first went wrong.
+    hints: list[str] = []  # Doubts, settings that differ, and fields that would tell more.

@@ -12,11 +12,11 @@ def first_wrong(case: Case, hurt: Iterable[QuestionChange]) -> dict[str, Stage |
     worst: dict[str, Pair] = {}
     for pair in sorted(case.pairs, key=lambda p: (bool(p.after.error), p.retrieval_loss + p.answer_loss)):
         worst[pair.id] = pair
-    return {moved.id: _stage(case, worst[moved.id], moved) for moved in hurt if moved.id in worst}
+    return {change.id: _stage(case, worst[change.id], change) for change in hurt if change.id in worst}
 
 
-def _stage(case: Case, pair: Pair, moved: QuestionChange) -> Stage:
-    fell = case.comparison.metrics[next(iter(moved.changes))]
+def _stage(case: Case, pair: Pair, change: QuestionChange) -> Stage:
+    fell = case.comparison.metrics[next(iter(change.changes))]
     if pair.after.error or fell.name == LATENCY.name:
         return "pipeline"
     recorded = pair.after.answer is not None if fell.stage == "generation" else bool(pair.old or pair.new)

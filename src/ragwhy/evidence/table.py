@@ -1,4 +1,4 @@
-"""Lays out all that some pairs of rows recorded as columns, with a cell for each run."""
+"""Turns everything that pairs of rows recorded, such as calls, inputs and tags, into one table for `columns`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from ragwhy.evidence.case import Pair
 from ragwhy.metrics import Stage
 
 Cell = str | float
-Cells = dict[int, tuple[Cell, Cell]]  # By the pair's position. Both runs recorded each of these.
+Cells = dict[int, tuple[Cell, Cell]]  # The baseline's value and the head's, by the pair's position.
 
 ANSWERING = "the answering call"
 
@@ -21,15 +21,15 @@ ANSWERING = "the answering call"
 class Column(NamedTuple):
     name: str
     stage: Stage | None = None  # The only stage that it can bear on, where that is known.
-    acts: bool = False  # It is part of the app's work, so even a change on every row may matter.
+    is_behaviour: bool = False  # It records what the app did, so even a change on every row may matter.
     step: str = ""  # The call that it is a field of.
     size_of: str = ""  # What it is the length of.
 
 
-ANSWER = Column("the answer", "generation", acts=True)
-CALLS = Column("the number of calls", acts=True)
-FINAL_PROMPT = Column(f"the prompt of {ANSWERING}", "generation", acts=True, step=ANSWERING)
-FINAL_REPLY = Column(f"the reply of {ANSWERING}", "generation", acts=True, step=ANSWERING)
+ANSWER = Column("the answer", "generation", is_behaviour=True)
+CALLS = Column("the number of calls", is_behaviour=True)
+FINAL_PROMPT = Column(f"the prompt of {ANSWERING}", "generation", is_behaviour=True, step=ANSWERING)
+FINAL_REPLY = Column(f"the reply of {ANSWERING}", "generation", is_behaviour=True, step=ANSWERING)
 
 
 def tabulate(pairs: list[Pair]) -> dict[Column, Cells]:
@@ -78,7 +78,7 @@ def _of_calls(pair: Pair) -> Iterator[tuple[Column, Any, Any]]:
         if old and new:
             before, after = _of_call(old), _of_call(new)
             for field, size_of in before | after:
-                column = Column(f"the {field} of {step}", stage, acts=True, step=step, size_of=size_of)
+                column = Column(f"the {field} of {step}", stage, is_behaviour=True, step=step, size_of=size_of)
                 yield column, before.get((field, size_of), ""), after.get((field, size_of), "")
 
 
@@ -105,18 +105,18 @@ def _of_call(call: Call) -> dict[tuple[str, str], Any]:
 def _of_row(row: Row) -> dict[Column, Any]:
     cells = {
         ANSWER: row.answer,
-        Column("the token count", "generation", acts=True, size_of="prompt"): row.tokens,
+        Column("the token count", "generation", is_behaviour=True, size_of="prompt"): row.tokens,
         Column("the latency", "generation"): row.latency,
         **{Column(f"the input `{name}`"): value for name, value in public(row.inputs).items()},
         **{Column(f"the tag `{tag}`"): True for tag in row.tags},
-        **{_unread(name): value for name, value in row.extras.items()},
+        **{_extra_column(name): value for name, value in row.extras.items()},
     }
     return {column: value for column, value in cells.items() if value is not None}
 
 
-def _unread(heading: str) -> Column:
+def _extra_column(heading: str) -> Column:
     name = f"the column `{heading}`"
-    return Column(name, "generation", acts=True) if heading in MODEL_COLUMNS else Column(name)
+    return Column(name, "generation", is_behaviour=True) if heading in MODEL_COLUMNS else Column(name)
 
 
 def _cell(value: Any) -> Cell:

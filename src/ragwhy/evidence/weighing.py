@@ -1,4 +1,4 @@
-"""Tests the losses under each mask, and picks the masks that explain them."""
+"""Tests whether the loss under each finding's mask is more than chance, and picks the finding that explains it."""
 
 from collections.abc import Sequence
 
@@ -11,18 +11,20 @@ from ragwhy.evidence.finding import Finding, Probe, Specificity, share
 from ragwhy.gate.rule import LEAST_DROP
 from ragwhy.gate.statistics import max_t
 
-PLAIN = 0.75  # a signature this plain outranks a less specific kind
-FAINT = 0.55  # and one this plain is worth naming as a runner-up
-MOST = 0.5  # of a loss: what a mask must explain to stand for a wider one, to be a rival, or to earn high confidence
+PLAIN = 0.75  # A finding that fits its kind this well outranks a less specific one.
+FAINT = 0.55  # A finding that fits its kind this well is worth naming as a runner-up.
+MOST = 0.5  # A finding must explain this share of a loss to replace a wider one, to rival it, or for high confidence.
+
+Candidate = tuple[Probe, Finding]
 
 
 class Weighed(Struct, eq=False):
     probe: Probe
     finding: Finding
-    loss: Array  # each pair's, under the mask; zero elsewhere
-    explained: float  # the sum of it
-    cost: float  # and its mean over the pairs that could show it
-    share: float  # of the stage's loss
+    loss: Array  # Each pair's loss under the mask, and zero elsewhere.
+    explained: float  # The sum of that loss.
+    mean_loss: float  # Its mean over the pairs that could show the finding.
+    share: float  # Its share of the stage's loss.
     p_value: float = 1.0
 
     @property
@@ -35,16 +37,14 @@ class Weighed(Struct, eq=False):
 
     @property
     def rank(self) -> float:
-        """A signature that is not plain comes after even the least specific kind."""
+        """A finding that fits its kind badly comes after even the least specific kind."""
         return self.specificity if self.plain else self.finding.plainness - 1
 
 
-def weigh(
-    case: Case, found: Sequence[tuple[Probe, Finding]], columns: list[Array], open_to: Sequence[Mask]
-) -> list[Weighed]:
-    """Test every mask on every metric at once, with the gate's own test. The first column is the stage's loss."""
+def weigh(case: Case, candidates: list[Candidate], columns: list[Array], eligible: list[Mask]) -> list[Weighed]:
+    """Test each candidate, among its eligible pairs, on every column of losses. The first is the whole stage's."""
     tests, owners, weighed = [], [], []
-    for number, ((probe, finding), allowed) in enumerate(zip(found, open_to, strict=True)):
+    for number, ((probe, finding), allowed) in enumerate(zip(candidates, eligible, strict=True)):
         losses = np.nan_to_num(finding.losses or columns) * allowed
         for column in losses:
             by_question = case.comparison.head.mean(column * finding.mask)
@@ -52,15 +52,15 @@ def weigh(
                 tests.append(by_question / np.sqrt((by_question**2).sum()))
                 owners.append(number)
         loss = losses[0] * finding.mask
-        cost, part = share(loss.sum(), allowed.sum()), share(loss.sum(), losses[0].sum())
-        weighed.append(Weighed(probe, finding, loss, loss.sum(), cost, part))
+        mean_loss, part = share(loss.sum(), allowed.sum()), share(loss.sum(), losses[0].sum())
+        weighed.append(Weighed(probe, finding, loss, loss.sum(), mean_loss, part))
     for number, p_value in zip(owners, max_t(tests), strict=True):
         weighed[number].p_value = min(weighed[number].p_value, p_value)
     return weighed
 
 
 def choose(weighed: Sequence[Weighed]) -> Weighed:
-    """The mask that explains most loss, or a more specific one that explains most of that same loss."""
+    """The finding that explains most loss, or a more specific one that explains most of that same loss."""
     best = max(weighed, key=lambda item: (item.plain, item.explained))
     while within := [
         other
@@ -72,7 +72,7 @@ def choose(weighed: Sequence[Weighed]) -> Weighed:
 
 
 def runner_up(best: Weighed, weighed: Sequence[Weighed]) -> Weighed | None:
-    """Another kind that explains as much, and that only a faint signature kept from winning; or one that is apart."""
+    """A finding of another kind that explains a like amount, and lost only by its fit or covers other questions."""
 
     def competes(other: Weighed) -> bool:
         if other.probe.kind == best.probe.kind:

@@ -1,4 +1,7 @@
-"""Says how a passage differs from its twin. How the twins differ is what names a fault."""
+"""Says how a head passage differs from a baseline passage: not at all, in where it is cut, by damage, or in a fact.
+
+The two are compared as skeletons, which keep only their letters and digits.
+"""
 
 from collections import Counter
 from typing import Literal
@@ -12,21 +15,24 @@ from ragwhy.evidence.passages.repair import repair, skeleton
 
 Relation = Literal["same", "recut", "damaged", "edited"]
 
-ANCHOR = 12  # bytes of UTF-8, about two words in any script; a shorter match may be chance
-WORD = 4  # bytes; a shorter difference at an edge may be a word that a cut split
-CLAUSE = 5 * ANCHOR  # shared in one piece, it is no stock phrase
-FACT = 50  # letters; a longer replacement is other text, not another fact
-HEADING = 200  # characters; a longer first line is a paragraph
-SLIP = 2  # letters that one misreading changes, as "rn" for "m"
-PARTICLE = range(2, 7)  # bytes of a word such as "not"
-SPLIT_WORDS = 4  # the new words that two cuts can make, by falling inside a word
-SCATTERED = 3  # gaps between shared stretches; so many show one passage, whatever its edges say
-SCRAP = 20  # an edge this many times shorter than the other's is left over from aligning
-# Shares of a text.
-ALIKE = 0.62  # unrelated texts of one language have fewer letters in common, in order
-MOSTLY = 0.75  # enough in common for the rest to be a change within one passage
-OVERLAP = 0.45  # in whole stretches; passages on one subject share less
-RESPELT, RESPELT_IF_CUT = 0.05, 0.15  # of the words; tidying, as of hyphens, changes fewer
+# These are sizes in bytes of UTF-8, which make a word about equally long in any script.
+ANCHOR = 12  # About two words. A shorter match may be chance.
+WORD = 4  # A shorter difference at an edge may be a word that a cut split.
+CLAUSE = 5 * ANCHOR  # An unbroken match of this size is more than a stock phrase.
+PARTICLE = range(2, 7)  # The size of a word such as "not".
+# These are sizes in characters.
+LONGEST_FACT = 50  # A longer replacement is other text, not another fact.
+LONGEST_HEADING = 200  # A longer first line is a paragraph.
+MISREADING = 2  # One error of OCR changes so many letters, as "rn" for "m" does.
+# These are counts.
+SPLIT_WORDS = 4  # Two cuts that fall inside words can make so many new words.
+SCATTERED = 3  # With so many gaps between shared stretches it is one passage, even if its edges differ.
+SCRAP = 20  # An edge that is so many times shorter than the other's is only left over from aligning.
+# These are shares of a text.
+ALIKE = 0.62  # Unrelated texts of one language have fewer letters in common, in order.
+MOSTLY = 0.75  # With this much in common, the rest is a change within one passage.
+OVERLAP = 0.45  # Different passages on one subject share less than this in whole stretches.
+RESPELT, RESPELT_IF_CUT = 0.05, 0.15  # Harmless tidying, as of hyphens, changes fewer of the words.
 _similarity = Indel.normalized_similarity
 _DIGITS = regex.compile(r"\d+")
 
@@ -34,19 +40,19 @@ _DIGITS = regex.compile(r"\d+")
 class Edit(Struct):
     relation: Relation
     how: str = ""
-    swaps: list[tuple[str, str]] = []  # the pieces that were replaced, as skeletons
+    swaps: list[tuple[str, str]] = []  # The pieces that were replaced, as skeletons.
 
 
 def compare(old: str, new: str) -> Edit | None:
-    """None if they are different passages after all."""
+    """How the new passage differs from the old, or None if they are unrelated."""
     if squash(old) == squash(new):
         return Edit("same", "white space")
-    repaired, scar = repair(new)
-    if scar and scar != repair(old)[1] and (edit := _compare(old, repaired)) and edit.relation != "edited":
-        if edit.relation == "recut" and "UTF-8" not in scar and edit.how != "extended":
-            return edit  # a new cut may bring in text that always had tags or escapes
+    repaired, damage = repair(new)
+    if damage and damage != repair(old)[1] and (edit := _compare(old, repaired)) and edit.relation != "edited":
+        if edit.relation == "recut" and "UTF-8" not in damage and edit.how != "extended":
+            return edit  # A new cut may bring in text that always had tags or escapes.
         # Tags around text that is whole are only a change of style.
-        return Edit("same", "markup") if "markup" in scar and _terms(old) <= _terms(new) else Edit("damaged", scar)
+        return Edit("same", "markup") if "markup" in damage and _terms(old) <= _terms(new) else Edit("damaged", damage)
     return _compare(old, new)
 
 
@@ -73,7 +79,7 @@ def _compare(old: str, new: str) -> Edit | None:
     ]
     alike = [edge for edge in clashes if _similarity(*edge) >= ALIKE]
     differing = any(min(map(_size, edge)) >= (ANCHOR if inside else WORD) for edge in clashes if edge not in alike)
-    if _similarity(before, after) >= MOSTLY and all(len(max(e, key=len)) <= FACT for e in clashes):
+    if _similarity(before, after) >= MOSTLY and all(len(max(e, key=len)) <= LONGEST_FACT for e in clashes):
         inside += clashes
     elif differing and len(inside) < SCATTERED:
         return None
@@ -99,7 +105,7 @@ def _size(text: str) -> int:
 def _without_shared_heading(old: str, new: str) -> tuple[str, str]:
     heading, _, body = old.partition("\n")
     heading, rest = squash(heading), squash(new)
-    if not (body.strip() and 0 < len(heading) < HEADING):
+    if not (body.strip() and 0 < len(heading) < LONGEST_HEADING):
         return old, new
     if rest.startswith(heading) and rest != heading:
         return body, rest[len(heading) :]
@@ -108,6 +114,7 @@ def _without_shared_heading(old: str, new: str) -> tuple[str, str]:
 
 
 def _same_letters(old: str, new: str) -> Edit:
+    """The edit where one skeleton contains the other: a new cut, or damage to the spaces and accents."""
     before, after = skeleton(old), skeleton(new)
     inner, outer = (_terms(new), _terms(old)) if after in before else (_terms(old), _terms(new))
     lost = len(_terms(old) - _terms(new)) if before == after else len(inner - outer) - SPLIT_WORDS
@@ -143,7 +150,7 @@ def _gaps(before: str, after: str) -> list[tuple[str, str]] | None:
 
 
 def _trim(old: str, new: str) -> tuple[str, str]:
-    """The alignment scatters letters at a gap's edges; put them back."""
+    """A gap without the letters that both sides share at its edges, which the alignment left in it."""
     start = Prefix.similarity(old, new)
     end = Postfix.similarity(old[start:], new[start:])
     return old[start : len(old) - end], new[start : len(new) - end]
@@ -162,8 +169,8 @@ def _gap_kind(old: str, new: str, keeps_numbers: bool) -> str:
     if _DIGITS.sub("", old) == _DIGITS.sub("", new):
         return "fact" if keeps_numbers else "digits lost"
     if not new:
-        return "letters lost" if len(old) <= SLIP else "words lost"
+        return "letters lost" if len(old) <= MISREADING else "words lost"
     if not old:
         return "fact" if _size(new) in PARTICLE else "stray text inserted"
-    slip = max(_size(old), _size(new)) <= SLIP or len(old) == len(new) == 1
-    return "letters garbled, as by OCR" if slip or _similarity(old, new) >= ALIKE else "fact"
+    is_misread = max(_size(old), _size(new)) <= MISREADING or len(old) == len(new) == 1
+    return "letters garbled, as by OCR" if is_misread or _similarity(old, new) >= ALIKE else "fact"

@@ -1,4 +1,4 @@
-"""Whether one run's passages still hold the evidence that the other's gave."""
+"""Measures whether one run's passages still hold the evidence that the other run's passages had."""
 
 import numpy as np
 
@@ -8,12 +8,12 @@ from ragwhy.core.tokens import Places
 from ragwhy.metrics.analysis import Analysis
 from ragwhy.metrics.overlaps import BATCH
 
-INTACT = 0.85  # the share of the evidence that must remain; a stray word of it may have stood in another passage
-SOURCE = 0.7  # and of an answer, which may also have drawn on what was not needed
+INTACT = 0.85  # This share of the reference's terms must remain; the rest may have been chance matches.
+SOURCE = 0.7  # Less of the answer's terms must remain, since it may have used passages that it did not need.
 
 
 def evidence_held(one: Analysis, rows: Places, other: Analysis, other_rows: Places) -> tuple[Mask, Mask]:
-    """For each pair of rows, whether the second's passages hold what the first's gave; and the reverse."""
+    """For each pair of rows, whether the second's passages hold the evidence of the first's, and the reverse."""
 
     def measure(part: slice) -> tuple[Mask, Mask]:
         sides = [
@@ -29,36 +29,37 @@ def evidence_held(one: Analysis, rows: Places, other: Analysis, other_rows: Plac
     return np.concatenate(held), np.concatenate(had)
 
 
-def _keeps(run: Analysis, rows: Places, own: Haystack, others: Haystack) -> Mask:
-    """Three things must remain: the reference, the source of the answer, and the two in one piece with the question."""
+def _keeps(run: Analysis, rows: Places, passages: Haystack, others: Haystack) -> Mask:
+    """Whether the other passages keep the terms of the reference and the answer that these passages hold."""
     index, fields, size = run.index, run.fields, len(rows)
     answers = np.where(run.silent[rows], 0, fields.answer[rows])
     texts = Lists.of(fields.evidence[rows], answers, fields.question[rows])
     bag = Bag.of(*index.text_terms(texts.texts), texts.rows, run.weights)
-    given = own.find(bag)
-    remains = others.find(bag := bag.where(given.found))
+    present = passages.find(bag)
+    remains = others.find(bag := bag.where(present.found))
     reference, source, _ = np.nan_to_num(bag.share(remains.found), nan=1).reshape(size, 3).T
-    # A reader knows the evidence by the question's words around it.
+    # A model recognises evidence by the question's words around it, so one passage must still hold both together.
     best = [
         largest(side.lists.rows, _by_passage(side, *hits.by_text()), size)
-        for side, hits in ((own, given), (others, remains))
+        for side, hits in ((passages, present), (others, remains))
     ]
     return np.asarray((reference >= INTACT) & (source >= SOURCE) & (best[1] >= INTACT * best[0]))
 
 
-def _by_passage(haystack: Haystack, owner: Places, place: Places, held: Array) -> Array:
-    return np.bincount(place, held * (owner % 3 != 1), len(haystack.lists.texts)).astype(float)
+def _by_passage(haystack: Haystack, owner: Places, place: Places, weight: Array) -> Array:
+    """How much of the reference and the question each passage holds. A row's second text is its answer."""
+    return np.bincount(place, weight * (owner % 3 != 1), len(haystack.lists.texts)).astype(float)
 
 
-def claims_found_in(run: Analysis, rows: Places, other: Analysis, other_rows: Places) -> Mask:
-    """Of the terms that these rows' answers add to their own passages, those that the other rows' passages hold."""
-    bag, found = run.answers.bag, np.zeros(len(run.answers.bag.term), bool)
+def claims_supported_by(run: Analysis, rows: Places, other: Analysis, other_rows: Places) -> Mask:
+    """Of the answers' terms that their own passages lack, those that the other run's passages hold."""
+    bag, supported = run.answers.bag, np.zeros(len(run.answers.bag.term), bool)
     partner = np.full(len(run.rows), -1)
     partner[rows] = other_rows
-    loose = np.flatnonzero(run.answers.terms.loose & (partner[bag.rows[bag.owner]] >= 0))
-    for start in range(0, len(loose), BATCH // 200):
-        entries = loose[start : start + BATCH // 200]
-        own, owner = np.unique(bag.rows[bag.owner[entries]], return_inverse=True)
-        terms = Bag(owner, bag.term[entries], bag.weight[entries], np.arange(len(own)))
-        found[entries] = Haystack(other.index, other.fields.passages.take(partner[own])).find(terms).found
-    return found
+    unsourced = np.flatnonzero(run.answers.terms.loose & (partner[bag.rows[bag.owner]] >= 0))
+    for start in range(0, len(unsourced), BATCH // 200):
+        entries = unsourced[start : start + BATCH // 200]
+        batch_rows, owner = np.unique(bag.rows[bag.owner[entries]], return_inverse=True)
+        terms = Bag(owner, bag.term[entries], bag.weight[entries], np.arange(len(batch_rows)))
+        supported[entries] = Haystack(other.index, other.fields.passages.take(partner[batch_rows])).find(terms).found
+    return supported

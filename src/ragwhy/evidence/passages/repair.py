@@ -1,4 +1,4 @@
-"""Known ways in which text gets mangled, each with the repair that proves it."""
+"""Recognises common kinds of mangled text, by finding the repair that changes it."""
 
 import html
 import unicodedata
@@ -43,6 +43,6 @@ def skeleton(text: str) -> str:
     return text.translate(_NO_ASCII_SIGNS) if text.isascii() else _NOT_LETTERS.sub("", text)
 
 
-def _unescape(found: regex.Match[str]) -> str:
-    code = found[1] or found[2]
+def _unescape(match: regex.Match[str]) -> str:
+    code = match[1] or match[2]
     return chr(int(code, 16)) if code and not 0xD800 <= int(code, 16) <= 0xDFFF else " "

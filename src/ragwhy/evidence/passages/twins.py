@@ -14,18 +14,18 @@ from ragwhy.core.text import squash
 from ragwhy.evidence.passages.edits import ANCHOR, Edit, compare
 from ragwhy.evidence.passages.repair import skeleton
 
-STRIDE = ANCHOR // 2  # indexed pieces overlap, so that any two anchors' worth of shared text holds two
-COMMON = 8  # a piece of text in more passages than this is a heading or a footer
-COMPARED = 4000  # characters of a passage; aligning costs the square of it
-SYLLABLE = 4  # bytes; pieces this short recur throughout a language
-LEAST_KNOWN, MOST_KNOWN = 20, 300  # passages from which to learn those pieces; fewer miss too many, more add few
-LEGIBLE = 0.25  # any real text has a greater share of letters, and of familiar pieces
+STRIDE = ANCHOR // 2  # Indexed pieces overlap, so that shared text of twice their length holds two of them.
+COMMON = 8  # A piece of text in more passages than this is a heading or a footer.
+COMPARED = 4000  # Only so many characters of a passage are compared, since aligning is quadratic.
+SYLLABLE = 4  # Pieces of so few bytes recur throughout a language.
+LEAST_KNOWN, MOST_KNOWN = 20, 300  # A language's syllables are learnt from so many passages.
+LEGIBLE = 0.25  # Any real text has a greater share of letters, and of familiar syllables.
 
 
 class Twin(Struct):
     old: str
     edit: Edit
-    replaced: bool  # the old version is no longer retrieved for any question
+    replaced: bool  # The old version is no longer retrieved for any question.
 
 
 def find_twins(lists: Sequence[tuple[list[str], list[str]]], old_pool: set[str], new_pool: set[str]) -> dict[str, Twin]:
@@ -43,11 +43,11 @@ def find_twins(lists: Sequence[tuple[list[str], list[str]]], old_pool: set[str],
             exact = tidy.get(squash(passage))
             candidates = [exact] if exact else index.candidates(passage, same_place)
             edits = ((other, compare(other[:COMPARED], passage[:COMPARED])) for other in candidates)
-            found = next(((other, edit) for other, edit in edits if edit), None)
-            if not found and same_place and same_place[0] not in new_pool and index.unreadable(passage):
-                found = same_place[0], Edit("damaged", "unreadable or empty")
-            if found:
-                twins[passage] = Twin(*found, replaced=found[0] not in new_pool)
+            match = next(((other, edit) for other, edit in edits if edit), None)
+            if not match and same_place and same_place[0] not in new_pool and index.unreadable(passage):
+                match = same_place[0], Edit("damaged", "unreadable or empty")
+            if match:
+                twins[passage] = Twin(*match, replaced=match[0] not in new_pool)
     return twins
 
 
@@ -61,7 +61,7 @@ class _Index:
         for i, passage in enumerate(self.passages):
             for piece in set(_pieces(passage, ANCHOR, STRIDE)):
                 postings[piece].append(i)
-        return {piece: found for piece, found in postings.items() if len(found) <= COMMON}
+        return {piece: holders for piece, holders in postings.items() if len(holders) <= COMMON}
 
     @cached_property
     def _familiar(self) -> set[bytes]:

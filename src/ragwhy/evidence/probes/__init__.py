@@ -1,11 +1,9 @@
-"""One module for each kind of cause. Each registers its probe, a function from the paired runs to findings."""
+"""One probe for each kind of cause: a function, named after its kind, from the paired runs to findings."""
 
-import pkgutil
-from importlib import import_module
-
-from ragwhy.evidence.finding import REGISTERED as PROBES
+from ragwhy.evidence.finding import REGISTERED
+from ragwhy.evidence.probes import answer_content, answer_form, documents, lists, operation, passage_text  # noqa: F401
 
 __all__ = ["PROBES"]
 
-for _module in pkgutil.iter_modules(__path__):
-    import_module(f"{__name__}.{_module.name}")
+# The order settles ties between findings, so it must not depend on the order of imports.
+PROBES = dict(sorted(REGISTERED.items()))
