@@ -62,7 +62,7 @@ def file_diffs(raw: bytes, patch: Iterable[bytes]) -> list[FileDiff]:
 
 
 def authors_of_lines(log: Iterable[bytes]) -> Authors:
-    """The commits that wrote each line, by its path and its text after "+" or "-". A change without lines has ""."""
+    """The commits that wrote each line, by path and "+line" or "-line". A move or a new mode has an empty line."""
     authors = defaultdict(list)
     for commit, section in _sections(log):
         if section.path != section.old_path or not section.blocks:

@@ -72,6 +72,7 @@ def rank_documents(change: GitChange, hunks: list[Hunk], clues: Clues) -> list[R
             side = lost if clues.kind == "missing_documents" else gained
             text = (change.text(hunk.file) or "") if per_file[hunk.file] < LEAST_ALIKE else ""
             reach[hunk] |= side.holds(hunk.old_file, old + "\n" + (text if len(text) < share else ""))
+        # Edits count as the same if they change the same words, whatever their numbers.
         edits[hunk] = frozenset(re.sub(r"\d+", "0", word) for word in set(old.split()) ^ set(new.split()))
     alike, groups = Counter(edits.values()), defaultdict(list)
     for hunk in sorted(hunks, key=lambda hunk: -reach[hunk].bit_count()):

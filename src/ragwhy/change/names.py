@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from ragwhy.change.edits import NAME
 from ragwhy.change.hunks import GitChange, Hunk
 
 _PROSE = {".md", ".mdx", ".rst", ".txt", ".adoc", ".html", ".csv", ".tsv", ".jsonl"}
-_NAME = re.compile(r"[^\W\d]\w*")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//)\s.*")
 _PLACEHOLDER = re.compile(r"[{$]\s*(\w+)")
 _FUNCTION = re.compile(
@@ -58,7 +58,7 @@ class Names(NamedTuple):
 
 def names_in(text: str) -> set[str]:
     """The words of a text that could be names."""
-    return set(_NAME.findall(text))
+    return set(NAME.findall(text))
 
 
 def module_name(file: str) -> str:
@@ -103,7 +103,7 @@ def _only_in(these: list[str], others: list[str]) -> Side:
     def gained(*patterns: re.Pattern[str]) -> set[str]:
         return {name for pattern in patterns for name in _captured(pattern, these) - _captured(pattern, others)}
 
-    uses = Counter(_NAME.findall("\n".join(these))) - Counter(_NAME.findall("\n".join(others)))
+    uses = Counter(NAME.findall("\n".join(these))) - Counter(NAME.findall("\n".join(others)))
     return Side(set(uses), gained(_FUNCTION, _SHARED), gained(_IMPORTED, _VARIABLES))
 
 

@@ -1,6 +1,7 @@
 """Decides which findings are causes, which are their symptoms, and which merely shipped beside them.
 
-docs/causes.md explains the method.
+Each stage's loss goes to the finding that explains most of it. That finding's questions are then set aside, and the
+rest are tested for a further cause. Once retrieval has fallen, answers count only where their evidence held.
 """
 
 from collections.abc import Sequence
@@ -83,11 +84,11 @@ class _Choice:
     @property
     def _retrieval_fell(self) -> bool:
         """A loss that is too small to be named still counts, since it can do much harm to the answers."""
-        slight = (
+        small_losses = (
             item.plain and item.specificity and item.p_value <= STRICT_ALPHA
             for item in self.weighed.get("retrieval", ())
         )
-        return self.unseen_retrieval_fell or any(n.probe.stage == "retrieval" for n in self.named) or any(slight)
+        return self.unseen_retrieval_fell or any(n.probe.stage == "retrieval" for n in self.named) or any(small_losses)
 
     @property
     def unseen_retrieval_fell(self) -> bool:
@@ -96,6 +97,7 @@ class _Choice:
         return "retrieval" in self.failed and not self.case.shows_retrieval and not explained
 
     def _losses(self, stage: Stage) -> list[Array]:
+        """The stage's loss as a whole, and then on each of its metrics."""
         case = self.case
         columns = [case.stage_loss(stage), *(case.loss(metric.name) for metric in case.metrics(stage))]
         if stage == "retrieval" and (moved := case.answered & ~case.same_evidence).any():
@@ -105,14 +107,17 @@ class _Choice:
             columns[0] = columns[0] + MOST * columns[-1]
         return columns
 
-    def _weigh(self, stage: Stage, columns: list[Array], left: Mask) -> list[Weighed]:
+    def _weigh(self, stage: Stage, columns: list[Array], unexplained: Mask) -> list[Weighed]:
         candidates = [(probe, finding) for probe, finding in self.candidates if probe.stage == stage]
-        masks = [left & f.needs if f.needs is not None and self._retrieval_fell else left for _, f in candidates]
+        masks = [
+            unexplained & f.needs if f.needs is not None and self._retrieval_fell else unexplained
+            for _, f in candidates
+        ]
         return weigh(self.case, candidates, columns, masks)
 
     def _explain(self, stage: Stage, columns: list[Array]) -> None:
-        left = np.ones(len(self.case.pairs), bool)
-        weighed = self.weighed[stage] = self._weigh(stage, columns, left)
+        unexplained = np.ones(len(self.case.pairs), bool)
+        weighed = self.weighed[stage] = self._weigh(stage, columns, unexplained)
         if stage == "pipeline":
             # The gate holds errors and latency to a limit and not to chance, so one failed call is a cause.
             self.named += [structs.replace(item, p_value=0, share=1) for item in weighed if item.probe.kind in PROBES]
@@ -121,18 +126,18 @@ class _Choice:
             return
         # Once the stage's loss is proved, any finding that fits its kind well may be the one that explains it.
         first = choose([item for item in weighed if item.plain and item.p_value <= DOUBT])
-        whole = {item.finding: item.explained for item in weighed}
+        at_first = {item.finding: item.explained for item in weighed}
         further = [first]
         while further:
             self.named.append(choose(further))
-            left &= ~self.named[-1].finding.mask
-            # A further cause in one stage must be a fault in itself, of a like size, and on questions of its own.
+            unexplained &= ~self.named[-1].finding.mask
+            # A further cause must be specific, be unable to follow from retrieval, and explain much on other questions.
             further = [
                 item
-                for item in self._weigh(stage, columns, left)
+                for item in self._weigh(stage, columns, unexplained)
                 if self._is_proven(item) and item.specificity and item.finding.needs is None
                 if not self._is_named(item)
-                if item.explained >= max(MOST * first.explained, PLAIN * whole[item.finding])
+                if item.explained >= max(MOST * first.explained, PLAIN * at_first[item.finding])
             ]
 
     def _is_named(self, item: Weighed) -> bool:
@@ -148,10 +153,10 @@ class _Choice:
         """The gate saw a fall, and no loss is both large and proved. Take the best finding in a stage that fell."""
         stages = self.failed or {change.stage for change in self.case.fallen}
         stages = stages | {"evaluation"}  # A changed judge or label shows in the other stages' scores.
-        signs = [item for stage in sorted(stages) for item in self.weighed[stage] if item.explained > 0]
-        if signs and not self.unseen_retrieval_fell:
-            stage = min(signs, key=lambda item: (item.p_value > ALPHA, -item.explained)).probe.stage
-            self.named.append(choose([item for item in signs if item.probe.stage == stage]))
+        leads = [item for stage in sorted(stages) for item in self.weighed[stage] if item.explained > 0]
+        if leads and not self.unseen_retrieval_fell:
+            stage = min(leads, key=lambda item: (item.p_value > ALPHA, -item.explained)).probe.stage
+            self.named.append(choose([item for item in leads if item.probe.stage == stage]))
 
     def _doubts(self) -> list[str]:
         """Why there may be a fault beyond those named."""
@@ -164,8 +169,8 @@ class _Choice:
         if unproven := [
             item for item in others if item.p_value <= DOUBT and item.plain and item.mean_loss >= LEAST_MEAN_LOSS
         ]:
-            sign = choose(unproven)
-            return [f"A second fault, in {sign.probe.stage}, is neither proved nor ruled out: {sign.finding.summary}."]
+            lead = choose(unproven)
+            return [f"A second fault, in {lead.probe.stage}, is neither proved nor ruled out: {lead.finding.summary}."]
         answered, held = (
             case.questions(case.answered & case.answerable),
             case.questions(case.answered & case.answerable & case.held),
@@ -221,13 +226,13 @@ class _Choice:
             covered = np.any([named.finding.mask for named in self.named if named.probe.stage == stage], 0)
             for item in items:
                 mask, change = item.finding.mask, Change(stage, item.probe.kind, item.finding.summary)
-                proven, follows = item.p_value <= ALPHA, stage == "generation" and in_retrieval
+                proven, is_downstream = item.p_value <= ALPHA, stage == "generation" and in_retrieval
                 # A proven finding whose loss lies mostly outside every cause must not go unreported.
-                apart = proven and not follows and (item.loss * ~covered).sum() >= MOST * item.explained > 0
-                if not item.plain or self.case.questions(mask) < FEW or (self._is_named(item) and not apart):
+                is_separate = proven and not is_downstream and (item.loss * ~covered).sum() >= MOST * item.explained > 0
+                if not item.plain or self.case.questions(mask) < FEW or (self._is_named(item) and not is_separate):
                     continue
-                if proven or (follows and loss[mask].sum() > MOST * np.abs(loss[mask]).sum()):
-                    if item.specificity or apart or (follows and not symptoms):
+                if proven or (is_downstream and loss[mask].sum() > MOST * np.abs(loss[mask]).sum()):
+                    if item.specificity or is_separate or (is_downstream and not symptoms):
                         symptoms.append(change)
                 elif stage == "retrieval" and item.specificity and not in_retrieval and item.p_value > DOUBT:
                     harmless.append(change)
