@@ -1,7 +1,10 @@
-"""Weighs terms, and finds each row's terms in that row's texts, as array operations over many rows."""
+"""Measures word overlap for many rows at once, as array operations.
+
+A `Bag` holds the terms to look for, such as those of each question. A `Haystack` holds the texts to look in, such as
+each row's passages. `Haystack.find` returns the `Hits`, from which every lexical score is computed.
+"""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +16,11 @@ from ragwhy.core.tokens import FIFTH, FIGURE, KIND_SHIFT, MARK, SIXTH, STEM_SHIF
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-NEGLIGIBLE = 0.02  # of the heaviest term in a text; such terms are most of the work, and change no score
+NEGLIGIBLE = 0.02  # Terms under this share of a text's heaviest are dropped: they cost time and change no score.
+COMMON = 100  # A term that occurs more often than this in one row's texts singles out none of their sentences.
 _BUCKETS = 2**18
-_SIEVE_HOLES = 32  # for each term that is sought; about one other term in this many gets through
-_ROW_STRIDE = 40_503  # odd, so that one term falls into another bucket for each row
+_FILTER_SLOTS = 32  # For each term that is sought. About one unwanted term in this many passes the filter.
+_ROW_STRIDE = 40_503  # This is odd, so that one term falls into a different bucket in each row.
 
 # Roughly how much of a content word a term is, by its kind and the low bits that hold its length or script.
 _SIZES = np.ones((4, 256))
@@ -25,7 +29,7 @@ _SIZES[3] = np.array([0.5, 0.25, 1, 1])[np.arange(256) >> 1 & 3]
 
 
 class Weights:
-    """From 0 to 1: a term that is rare in the golden set, and not short, says the most."""
+    """Inverse document frequencies from 0 to 1, over the golden set. Short words weigh less."""
 
     def __init__(self, index: TextIndex, questions: Places, references: Places) -> None:
         pairs = distinct(questions << 32 | references)
@@ -33,8 +37,8 @@ class Weights:
         texts = np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF])
         for part in batches(index.sizes[texts].sum(axis=1), 10**6):
             terms, sizes = index.text_terms(texts[part].ravel())
-            found = distinct(np.repeat(np.arange(len(sizes)) // 2 << 32, sizes) | terms >> STEM_SHIFT)
-            np.add.at(self._counts, found & 0xFFFFFFFF, np.int32(1))
+            occurrences = distinct(np.repeat(np.arange(len(sizes)) // 2 << 32, sizes) | terms >> STEM_SHIFT)
+            np.add.at(self._counts, occurrences & 0xFFFFFFFF, np.int32(1))
         size = len(pairs) + 1
         self._rarity = (np.log(size / (np.arange(size) + 0.5)) / np.log(size / 0.5)) ** 2
 
@@ -47,12 +51,12 @@ class Weights:
 
 
 class Bag(NamedTuple):
-    """The distinct terms of some texts or sentences, its owners. The first three arrays have one entry a term."""
+    """The distinct terms of some texts or sentences, called its owners. An entry is one term of one owner."""
 
     owner: Places
     term: Terms
     weight: Array
-    rows: Places  # of each owner
+    rows: Places  # The row of each owner. The arrays above have one item for each entry.
 
     @classmethod
     def of(cls, terms: Terms, sizes: Places, rows: Places, weights: Weights) -> "Bag":
@@ -78,7 +82,7 @@ class Bag(NamedTuple):
         return np.bincount(self.owner.compress(counted), minlength=len(self.rows))
 
     def share(self, counted: Mask) -> Array:
-        """Of each owner's weight; NaN for one that has no terms."""
+        """The share of each owner's weight that is `counted`; NaN for an owner without terms."""
         return ratio(self.total(counted), self.total())
 
     @property
@@ -100,7 +104,7 @@ class Haystack:
     def __init__(self, index: TextIndex, lists: Lists, sought: Sequence[Bag] = ()) -> None:
         self.index, self.lists = index, lists
         self.sentences, per_text = index.sentences_of(lists.texts)
-        self.place_of = np.repeat(np.arange(len(per_text)), per_text)  # of each sentence, in `lists.texts`
+        self.place_of = np.repeat(np.arange(len(per_text)), per_text)  # Each sentence's text, within `lists.texts`.
         self.row_of = lists.rows[self.place_of]
         self.lengths = kept = index.sentence_starts[self.sentences + 1] - index.sentence_starts[self.sentences]
         self._terms = index.text_terms(lists.texts)[0]
@@ -113,7 +117,7 @@ class Haystack:
     def find(self, bag: Bag) -> "Hits":
         """A hash join on row and stem, whose candidates are then compared in full."""
         if not len(self._terms):
-            return Hits(self, bag, np.zeros(0, np.intp), self._sentence_of)
+            return Hits(self, bag, np.zeros(0, np.intp), self._sentence_of, np.zeros(0, bool))
         rows = bag.rows.take(bag.owner)
         table = np.sort(_bucket(bag.term, (rows * _ROW_STRIDE).astype(np.uint32)) << 32 | np.arange(len(rows)))
         starts = np.flatnonzero(firsts(table >> 32))
@@ -121,62 +125,79 @@ class Haystack:
         chains[table[starts] >> 32] = np.arange(1, len(starts) + 1)
         chain = chains.take(self._buckets)
         tokens = np.flatnonzero(chain != 0)
+        common = np.zeros(len(tokens), bool)
+        if np.bincount(chain.take(tokens)).max(initial=0) > COMMON:
+            tokens, common = self._thinned(tokens)
         chain = chain.take(tokens).astype(np.intp) - 1
         sizes = np.diff(starts, append=len(table)).take(chain)
         entry, tokens = table.take(ranges(starts.take(chain), sizes)) & 0xFFFFFFFF, np.repeat(tokens, sizes)
         sentence = self._sentence_of.take(tokens)
         same = _same(bag.term.take(entry), self._terms.take(tokens)) & (rows.take(entry) == self.row_of.take(sentence))
-        return Hits(self, bag, entry[same], sentence[same])
+        return Hits(self, bag, entry[same], sentence[same], np.repeat(common, sizes)[same])
+
+    def _thinned(self, tokens: Places) -> tuple[Places, Mask]:
+        """Keeps a common term once in each of its first texts, so that the join stays linear. Also marks those."""
+        row_and_term = self.row_of[self._sentence_of[tokens]] << 32 | self._terms[tokens]
+        order = np.argsort(row_and_term, kind="stable")
+        tokens, opens_group = tokens[order], firsts(row_and_term[order])
+        group = np.cumsum(opens_group) - 1
+        common = np.bincount(group)[group] > COMMON
+        opens_text = opens_group | firsts(self.place_of[self._sentence_of[tokens]])
+        texts_so_far = np.cumsum(opens_text)
+        kept = ~common | (opens_text & (texts_so_far - texts_so_far[opens_group][group] < COMMON))
+        return tokens[kept], common[kept]
+
+    def holds(self, sentences: Places, terms: Terms) -> Mask:
+        """Whether each sentence has the term that is given beside it."""
+        present = np.sort(self._sentence_of.astype(np.intp) << 32 | keys(self._terms))
+        wanted = sentences << 32 | keys(terms)
+        return np.asarray(present.take(np.searchsorted(present, wanted), mode="clip") == wanted)
 
 
 class Hits:
-    """Which of a bag's entries stand in which of a haystack's sentences."""
+    """Which of a bag's entries occur in which of a haystack's sentences."""
 
-    def __init__(self, haystack: Haystack, bag: Bag, entry: Places, sentence: NDArray[np.int32]) -> None:
-        self.haystack, self.bag, self._entry, self._sentence = haystack, bag, entry, sentence
+    def __init__(self, haystack: Haystack, bag: Bag, entry: Places, sentence: NDArray[np.int32], common: Mask) -> None:
+        self.haystack, self.bag, self._entry, self._sentence, self._common = haystack, bag, entry, sentence, common
         self.found = np.zeros(len(bag.term), bool)
         self.found[entry] = True
 
-    @cached_property
-    def _pairs(self) -> tuple[Places, Places]:
-        pairs = distinct(self._entry << 32 | self._sentence)
-        return pairs >> 32, pairs & 0xFFFFFFFF
-
     def by_text(self) -> tuple[Places, Places, Array]:
-        """Each owner beside each text of its row, as a place in the lists, and the weight that the text holds."""
-        (entry, sentence), lists = self._pairs, self.haystack.lists
-        place = self.haystack.place_of[sentence]
-        first = firsts(entry << 32 | place)
-        return self._grid(entry[first], place[first], lists.sizes)
+        """For each owner and each text of its row: the owner, the text's place in the lists, and the shared weight."""
+        pairs, lists = distinct(self._entry << 32 | self.haystack.place_of[self._sentence]), self.haystack.lists
+        entry, place = pairs >> 32, pairs & 0xFFFFFFFF
+        sizes, starts = lists.sizes[self.bag.rows], lists.starts[self.bag.rows]
+        cell = (np.cumsum(sizes) - sizes - starts)[self.bag.owner[entry]] + place
+        shared = np.bincount(cell, self.bag.weight[entry], sizes.sum()).astype(float)
+        return np.repeat(np.arange(len(sizes)), sizes), ranges(starts, sizes), shared
 
     def nearest(self) -> tuple[Places, Mask]:
-        """For each owner, the sentence that holds most of it, or -1; and the entries that stand in that sentence."""
-        (entry, sentence), haystack, size = self._pairs, self.haystack, len(self.bag.rows)
-        owner, beside, held = self._grid(
-            entry, sentence, np.bincount(haystack.row_of, minlength=len(haystack.lists.sizes))
-        )
-        best = np.append(beside, -1)[best_of(owner, held - 1e-6 * haystack.lengths[beside], size)]  # the shorter of two
+        """For each owner, the sentence that holds most of its weight, or -1; and the entries that this sentence has."""
+        bag, haystack = self.bag, self.haystack
+        pairs = distinct((self._sentence.astype(np.intp) << 32 | self._entry)[~self._common])
+        sentence, entry = pairs >> 32, pairs & 0xFFFFFFFF
+        owner = bag.owner[entry]
+        starts = np.flatnonzero(firsts(sentence) | firsts(owner))
+        # Of two sentences that hold as much, the shorter wins.
+        shared = np.add.reduceat(bag.weight[entry], starts) - 1e-6 * haystack.lengths[sentence[starts]]
+        best = np.append(sentence[starts], -1)[best_of(owner[starts], shared, len(bag.rows))]
         inside = np.zeros(len(self.found), bool)
-        inside[entry[best[self.bag.owner[entry]] == sentence]] = True
+        inside[entry[best[owner] == sentence]] = True
+        if len(common := self._entry[self._common]):
+            inside[common] |= haystack.holds(best[bag.owner[common]], bag.term[common])
         return best, inside
-
-    def _grid(self, entry: Places, column: Places, per_row: Places) -> tuple[Places, Places, Array]:
-        sizes, starts = per_row[self.bag.rows], (np.cumsum(per_row) - per_row)[self.bag.rows]
-        cell = (np.cumsum(sizes) - sizes - starts)[self.bag.owner[entry]] + column
-        held = np.bincount(cell, self.bag.weight[entry], sizes.sum()).astype(float)
-        return np.repeat(np.arange(len(sizes)), sizes), ranges(starts, sizes), held
 
 
 def _sift(terms: Terms, per_row: Places, bags: Sequence[Bag]) -> Places:
-    """Where the terms stand that may be in their row's bags. Each row has a small sieve, which stays in the cache."""
-    width = 1 << (_SIEVE_HOLES * sum(len(bag.term) for bag in bags) // max(1, len(per_row))).bit_length()
-    sieve = np.zeros(len(per_row) * width, bool)
+    """The positions of the terms that may be in their row's bags, by a small Bloom filter for each row."""
+    width = 1 << (_FILTER_SLOTS * sum(len(bag.term) for bag in bags) // max(1, len(per_row))).bit_length()
+    bloom = np.zeros(len(per_row) * width, bool)
     for bag in bags:
-        sieve[bag.rows[bag.owner] * width + (bag.term >> STEM_SHIFT & width - 1)] = True
-    holes = terms >> STEM_SHIFT
-    holes &= width - 1
-    holes += np.repeat(np.arange(len(per_row), dtype=np.uint32) * width, per_row)
-    return np.flatnonzero(sieve.take(holes))
+        bloom[bag.rows[bag.owner] * width + (bag.term >> STEM_SHIFT & width - 1)] = True
+    slots = terms >> STEM_SHIFT
+    slots &= width - 1
+    slots += np.repeat(np.arange(len(per_row), dtype=np.uint32) * width, per_row)
+    return np.flatnonzero(bloom.take(slots))
 
 
 def _bucket(terms: Terms, offsets: Terms) -> Places:
@@ -185,13 +206,13 @@ def _bucket(terms: Terms, offsets: Terms) -> Places:
     return offsets.astype(np.intp)
 
 
-def _same(wanted: Terms, found: Terms) -> Mask:
+def _same(wanted: Terms, seen: Terms) -> Mask:
     """Words share their stem. A name's next letters must not differ either: Austria is not Australia."""
-    differ = wanted ^ found
+    differ = wanted ^ seen
     same = differ <= MARK
     near = np.flatnonzero(~same & (differ >> STEM_SHIFT == 0) & (wanted >> KIND_SHIFT == WORD))
-    wanted, found, differ = wanted[near], found[near], differ[near]
-    clash = [(differ & letter != 0) & (wanted & letter != 0) & (found & letter != 0) for letter in (FIFTH, SIXTH)]
+    wanted, seen, differ = wanted[near], seen[near], differ[near]
+    clash = [(differ & letter != 0) & (wanted & letter != 0) & (seen & letter != 0) for letter in (FIFTH, SIXTH)]
     same[near] = ~(clash[0] | clash[1])
     return np.asarray(same)
 
@@ -211,17 +232,17 @@ def distinct(values: Places) -> Places:
 
 def largest(groups: Places, values: Array, size: int) -> Array:
     """Each group's largest value, and zero for a group without a positive one."""
-    found = np.zeros(size)
-    np.maximum.at(found, groups, values)
-    return found
+    maxima = np.zeros(size)
+    np.maximum.at(maxima, groups, values)
+    return maxima
 
 
 def best_of(groups: Places, values: Array, size: int) -> Places:
     """Where each group has its largest value first, and -1 for a group without a positive one."""
     best = np.flatnonzero((values == largest(groups, values, size)[groups]) & (values > 0))[::-1]
-    found = np.full(size, -1)
-    found[groups[best]] = best
-    return found
+    positions = np.full(size, -1)
+    positions[groups[best]] = best
+    return positions
 
 
 def ratio(part: Array | Places, whole: Array | Places) -> Array:

@@ -75,9 +75,7 @@ class Upload(Struct):
         with TemporaryDirectory() as folder:
             path = Path(folder, f"upload{suffix[0] if suffix else ''}")
             path.write_bytes(self.data)
-            if split_label(f"{path}{selector}")[0] != str(
-                path
-            ):  # On Windows, ".." in a label could lead to another file.
+            if split_label(f"{path}{selector}")[0] != str(path):  # On Windows, a label with ".." could name any file.
                 raise InputError("No pipeline has this name.")
             try:
                 return structs.replace(formats.load(f"{path}{selector}", columns), source=self.name + selector)
