@@ -10,6 +10,8 @@ from pydantic_ai.models.function import FunctionModel
 
 import ragwhy
 from tests.change.repos import Repo
+from tests.investigator.test_graph import OUTPUTS, assert_it_failed_the_gate_and_said, crash
+from tests.servers import completion
 from tests.support import cli
 
 PYTHON = f"{shlex.quote(sys.executable)} -B -S"
@@ -102,6 +104,48 @@ def test_a_patch_that_fails_the_teams_own_check_is_not_accepted(repo):
 def test_without_a_model_the_nearest_number_that_passes_is_offered(repo):
     found = fix()
     assert found.fix.kind == "value" and "+LIMIT = 24" in found.fix.diff
+
+
+@pytest.mark.parametrize(
+    ("broken", "step"),
+    [
+        ("suspects.with_suspects", "suspects"),
+        ("replay.proof.Proof.run", "replay"),
+        ("fixing.repair.Repair.test", "test fix"),
+    ],
+)
+def test_a_crash_on_the_way_to_a_fix_keeps_the_exit_code_and_what_was_proved(repo, monkeypatch, broken, step):
+    monkeypatch.setattr(f"ragwhy.investigator.{broken}", crash)
+    app = ["--change", "main", "--golden", "golden.jsonl", "--run", APP["run"], "--no-record"]
+    assert_it_failed_the_gate_and_said(cli("investigate", *app, "--replay", "--fix", *OUTPUTS), step)
+    assert (repo.root / "fix.patch").exists() == (step == "test fix")
+
+
+def test_a_temperature_that_only_the_fixer_loses_gets_a_notice(repo, provider):
+    def reply(request):
+        if "replacements" not in json.dumps(request.body["tools"]):
+            return 400, {}
+        refusal = 400, {"error": {"message": "No temperature."}}
+        return refusal if "temperature" in request.body else completion(keeps="the cap", replacements=[MEND])
+
+    provider(reply)
+    found = fix("openai-chat:strict")
+    assert found.fix.kind == "written" and "takes no temperature" in " ".join(found.notices)
+
+
+@pytest.mark.parametrize(("gap", "shown", "written"), [(2, True, True), (0, False, True), (None, False, False)])
+def test_a_patch_leaves_out_a_key_near_the_fault(tmp_path, monkeypatch, gap, shown, written):
+    between = "; " if gap is None else "\n" * (gap + 1)
+    app = f'API_KEY = "sk-abcdefgh12345678"{between}{FILES["app.py"]}'
+    repo = Repo(tmp_path / "app", FILES | {"app.py": app})
+    monkeypatch.chdir(repo.root)
+    repo.commit({"app.py": app.replace("= 40", "= 8")})
+    found = ragwhy.investigate(**APP, replay=True, report=["../fix.patch"])
+    assert (bool(found.fix.diff), bool(found.apply)) == (shown, written) and "sk-abc" not in found.fix.diff
+    if written:
+        assert "sk-abc" not in (tmp_path / "fix.patch").read_text()
+        repo.git(*shlex.split(found.apply)[1:])
+        assert (repo.root / "app.py").read_text() == app
 
 
 def test_try_judges_a_patch_in_a_copy(repo):

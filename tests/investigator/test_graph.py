@@ -11,12 +11,13 @@ from pathlib import Path
 import pytest
 
 import ragwhy
+from ragwhy.evidence.probes import PROBES
 from ragwhy.investigator.agents import Team
 from ragwhy.investigator.replay.inquiry import Inquiry
 from tests.bench.replay import GOLDEN, TARGET
 from tests.judges.scripted import obliging
 from tests.servers import completion, serving
-from tests.support import BASELINE, EXAMPLES, HEAD, altered, example
+from tests.support import BASELINE, EXAMPLES, HEAD, altered, cli, example
 
 
 def test_the_api_writes_nothing_and_claims_no_model(tmp_path):
@@ -76,12 +77,46 @@ def test_an_old_tracing_variable_is_harmless_alone(monkeypatch, name):
     assert ragwhy.investigate(BASELINE, HEAD).causes and os.environ[name] == "true"
 
 
-def test_a_crash_half_way_still_leaves_the_trace(monkeypatch):
-    monkeypatch.setattr("ragwhy.investigator.graph.attribute", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
-        ragwhy.investigate(BASELINE, HEAD, trace="trace.json")
-    trace = json.loads(Path("trace.json").read_bytes())
-    assert trace["result"]["gate"]["passed"] is False and "ZeroDivisionError" in trace["root"]["error"]
+def crash(*_, **__):
+    raise RuntimeError("A bug.")
+
+
+def assert_it_failed_the_gate_and_said(result, words):
+    report, trace = Path("report.md").read_text("utf-8"), json.loads(Path("trace.json").read_bytes())
+    assert result.exit_code == 1 and "Traceback" not in result.output
+    assert trace["result"]["gate"]["passed"] is False and "FAIL" in Path("report.html").read_text("utf-8")
+    for text in (" ".join(result.stdout.split()), report, " ".join(trace["result"]["notices"])):
+        assert words in text and "RuntimeError: A bug." in text
+
+
+OUTPUTS = ("--trace", "trace.json", "--report", "report.md", "--report", "report.html", "--report", "fix.patch")
+
+
+@pytest.mark.parametrize(
+    ("broken", "words"),
+    [
+        ("investigator.graph.attribute", "triage"),
+        ("investigator.briefing.digest", "diagnose retrieval"),
+        ("api.fix.write_patch", "Writing the patch failed"),
+        ("reports.questions.describe", "Listing the questions failed"),
+    ],
+)
+def test_a_crash_after_the_verdict_keeps_the_exit_code_and_the_reports(monkeypatch, broken, words):
+    monkeypatch.setattr(f"ragwhy.{broken}", crash)
+    result = cli("investigate", "--baseline", BASELINE, "--head", HEAD, "--model", "test", *OUTPUTS)
+    assert_it_failed_the_gate_and_said(result, words)
+
+
+def test_a_crash_in_a_probe_names_the_probe(monkeypatch):
+    monkeypatch.setitem(PROBES, "ranking", PROBES["ranking"]._replace(find=crash))
+    result = cli("investigate", "--baseline", BASELINE, "--head", HEAD, *OUTPUTS)
+    assert_it_failed_the_gate_and_said(result, "ranking")
+
+
+def test_a_crash_while_answering_a_question_keeps_a_pass(monkeypatch):
+    monkeypatch.setattr(Team, "supervise", crash)
+    result = cli("investigate", "--baseline", BASELINE, "--head", BASELINE, "--model", "test", "--ask", "Is it fine?")
+    assert result.exit_code == 0 and "A bug." in " ".join(result.stdout.split())
 
 
 def test_the_gate_given_to_on_verdict_is_not_changed_afterwards():

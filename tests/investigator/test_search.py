@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ragwhy.investigator.replay.search import Search
+from ragwhy.investigator.replay.search import CureSearch
 
 SUSPECTS = [frozenset([n]) for n in range(24)]
 places = st.integers(0, 23)
@@ -20,7 +20,7 @@ def searching(recovers, **options):
         outcomes = [recovers(undone, question) for question in range(20)]
         return None if None in outcomes else outcomes
 
-    return Search(trial, **options), tried
+    return CureSearch(trial, **options), tried
 
 
 @given(places)
@@ -46,7 +46,7 @@ def test_a_hunk_that_crashes_alone_is_undone_with_its_partner():
     def recovers(undone, _):
         return None if (1 in undone) != (9 in undone) else 1 in undone
 
-    search, _ = searching(recovers, repair=lambda undone: [undone | {1, 9}])
+    search, _ = searching(recovers, widen=lambda undone: [undone | {1, 9}])
     assert search.run(SUSPECTS) == {1, 9}
 
 

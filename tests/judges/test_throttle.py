@@ -9,7 +9,7 @@ from ragwhy import RagwhyError
 from ragwhy.core.retries import LONGEST_BACKOFF, LONGEST_WAIT
 from ragwhy.core.settings import Settings
 from ragwhy.judges.throttle import Throttle
-from ragwhy.llm.models import StillRateLimited
+from ragwhy.llm.budget import LimitReached
 from tests.judges.limits import HEADERS, fixed_window, refusal, sliding_window, token_bucket
 from tests.judges.scripted import obliging
 from tests.judges.test_scoring import JUDGE, RAGAS, rows
@@ -84,7 +84,7 @@ def test_one_refusal_holds_every_worker_for_as_long_as_it_asks(header):
 @pytest.mark.parametrize(("wait", "longest"), [(0, LONGEST_WAIT + LONGEST_BACKOFF + 1), (3600, 1)])
 def test_a_limit_that_does_not_pass_ends_the_wait_for_all(wait, longest):
     simulation = Simulation(lambda _: wait, "seconds")
-    assert all(isinstance(result, StillRateLimited) for result in simulation.run(64))
+    assert all(isinstance(result, LimitReached) for result in simulation.run(64))
     assert simulation.now < longest and len(simulation.sent) < 32
 
 

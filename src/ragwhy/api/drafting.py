@@ -37,7 +37,7 @@ def draft_golden(
 
     rows = public(draft(documents, model, count, settings))
     if output:
-        _check_new(Path(output))  # again, since drafting takes a while
+        _check_new(Path(output))  # Drafting takes a while, and the file may have appeared meanwhile.
         write_atomically(Path(output), b"".join(to_json(row) + b"\n" for row in rows))
     return Run(rows, source=str(output or folder))
 

@@ -13,9 +13,9 @@ from ragwhy.gate.limits import limit_for
 from ragwhy.metrics import lexical
 
 MOST_QUESTIONS = 1000
-PLAIN_DROP = 0.1  # Word overlap that fell this far, beyond rewording, needs no second opinion.
-LEAST_JUDGED = 0.9  # With more gaps than this leaves, the judge counts as down.
-OVERRULES = {"faithfulness": lexical.FAITHFULNESS.name, "answer_correctness": lexical.CORRECTNESS.name}
+CLEAR_DROP = 0.1  # A drop in word overlap this large cannot be mere rewording, so it needs no judge.
+MIN_JUDGED_SHARE = 0.9  # If the judge scores fewer of the rows than this, it counts as down.
+KEYLESS_COUNTERPART = {"faithfulness": lexical.FAITHFULNESS.name, "answer_correctness": lexical.CORRECTNESS.name}
 
 
 def refer(comparison: Comparison, verdict: Gate, settings: Settings) -> tuple[Comparison, Gate]:
@@ -31,14 +31,13 @@ def refer(comparison: Comparison, verdict: Gate, settings: Settings) -> tuple[Co
     else:
         try:
             # An answer that stayed while its passages changed may have lost its support.
-            asked = rewritten | np.any(
-                [np.nan_to_num(comparison.gain(name)) < 0 for name in OVERRULES.values()], axis=0
-            )
-            judged = _with_judgements(comparison, asked, settings)
+            fell = [np.nan_to_num(comparison.gain(name)) < 0 for name in KEYLESS_COUNTERPART.values()]
+            to_judge = rewritten | np.any(fell, axis=0)
+            judged = _with_judgements(comparison, to_judge, settings)
             final = gate.decide(judged, settings)
             final.notices.append(
-                f"The judge graded {asked.sum()} changed answers in place of word overlap; the others count as right. "
-                "--evaluator lexical turns that off."
+                f"The judge graded {to_judge.sum()} changed answers in place of word overlap; "
+                "the others count as right. --evaluator lexical turns that off."
             )
             return judged, final
         except (EvaluatorError, CannotCompare) as error:
@@ -50,41 +49,42 @@ def refer(comparison: Comparison, verdict: Gate, settings: Settings) -> tuple[Co
 
 
 def _is_settled(comparison: Comparison, verdict: Gate, settings: Settings) -> bool:
-    """It is if the answers have a judge's scores already, or if it failed for more than a small drop in overlap."""
+    """Whether the answers already have a judge's scores, or the gate failed for more than a small drop in overlap."""
     scored = [metric for metric in comparison.measured() if metric.imported and metric.stage == "generation"]
-    if any(metric.gated or metric.name in OVERRULES for metric in scored) or comparison.edited:
+    if any(metric.gated or metric.name in KEYLESS_COUNTERPART for metric in scored) or comparison.edited:
         return True
-    if not any(change.gated and change.name in OVERRULES.values() for change in verdict.metrics):
+    if not any(change.gated and change.name in KEYLESS_COUNTERPART.values() for change in verdict.metrics):
         return True
     return any(
-        change.name not in OVERRULES.values()
-        or change.share > PLAIN_DROP
+        change.name not in KEYLESS_COUNTERPART.values()
+        or change.share > CLEAR_DROP
         or any(limit_for(change, limits) is not None for limits in (settings.threshold, settings.floor))
         for change in (*verdict.metrics, *verdict.slices)
         if change.status == "fail"
     )
 
 
-def _with_judgements(comparison: Comparison, asked: Mask, settings: Settings) -> Comparison:
+def _with_judgements(comparison: Comparison, to_judge: Mask, settings: Settings) -> Comparison:
+    """The comparison with the judge's metrics gated in place of their keyless counterparts."""
     from ragwhy.judges import judge_runs
 
     sides = [comparison.baselines[0], comparison.head]
-    places = [np.flatnonzero(asked[side.question_of]).tolist() for side in sides]
-    runs = [Run([side.scored.rows[i] for i in chosen]) for side, chosen in zip(sides, places, strict=True)]
+    indices_by_side = [np.flatnonzero(to_judge[side.question_of]).tolist() for side in sides]
+    runs = [Run([side.scored.rows[i] for i in indices]) for side, indices in zip(sides, indices_by_side, strict=True)]
     metrics, scores, new_sides = dict(comparison.metrics), [dict(comparison.before), dict(comparison.after)], []
-    for side, chosen, run, by_question in zip(sides, places, judge_runs(runs, settings), scores, strict=True):
+    for side, indices, run, by_question in zip(sides, indices_by_side, judge_runs(runs, settings), scores, strict=True):
         rows, values = list(side.scored.rows), dict(side.scored.values)
-        for place, row in zip(chosen, run.rows, strict=True):
-            rows[place] = row
-        for name, keyless in OVERRULES.items():
-            due = ~np.isnan(values[keyless])
-            if not (due[chosen].any() and comparison.metrics[keyless].gated):
+        for index, row in zip(indices, run.rows, strict=True):
+            rows[index] = row
+        for name, keyless in KEYLESS_COUNTERPART.items():
+            scorable = ~np.isnan(values[keyless])
+            if not (scorable[indices].any() and comparison.metrics[keyless].gated):
                 continue
             grades = np.ones(len(rows))
-            grades[chosen] = np.array([row.scores.get(name) for row in run.rows], float)
-            if np.mean(~np.isnan(grades[chosen][due[chosen]])) < LEAST_JUDGED:
+            grades[indices] = np.array([row.scores.get(name) for row in run.rows], float)
+            if np.mean(~np.isnan(grades[indices][scorable[indices]])) < MIN_JUDGED_SHARE:
                 raise EvaluatorError(f"The judge left too many rows without {name}.")
-            values[name] = np.where(due, grades, np.nan)
+            values[name] = np.where(scorable, grades, np.nan)
             by_question[name] = side.mean(values[name])
             metrics[name] = structs.replace(comparison.metrics[keyless], name=name)
             metrics[keyless] = structs.replace(metrics[keyless], gated=_has_limit(keyless, settings))
@@ -99,5 +99,5 @@ def _with_judgements(comparison: Comparison, asked: Mask, settings: Settings) ->
 
 
 def _has_limit(name: str, settings: Settings) -> bool:
-    """What the user gated by name stays gated."""
+    """Whether the user gated this metric by name. It then stays gated beside the judge's."""
     return name in (*settings.gate, *settings.threshold, *settings.floor)

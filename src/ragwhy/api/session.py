@@ -1,8 +1,8 @@
 """One comparison from start to end: read, decide, explain, and write what was asked for."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -97,21 +97,11 @@ class Session:
                 found = self.found = Investigation(gate=verdict, mode=settings.mode, question=self.ask)
                 if on_verdict:
                     on_verdict(verdict)
-                if self.explain and (self.ask or not verdict.passed or verdict.inconclusive) and self._case:
-                    from ragwhy.investigator import graph
-
-                    if not self._git_change and (between := self._change_between_commits()):
-                        self._git_change = between
-                        if settings.run and "runner" not in vars(self._checkout):
-                            self._checkout.change = between
-                    context = graph.Context(self._case, self.model, settings, self._git_change)
-                    if settings.replay:
-                        from ragwhy.investigator.replay.experiments import Experiments
-
-                        context.experiments = Experiments(self._case, verdict, self._checkout.runner)
-                    found = graph.run(context, found, lambda latest: setattr(self, "found", latest))
+                with self._keeping_the_verdict("The investigation"):
+                    self._investigate(found)
                 self.found.gate.spent = self._checkout.spent()
-                self._write_patches()
+                with self._keeping_the_verdict("Writing the patch"):
+                    self._write_patches()
         finally:
             if trace is not None:
                 self._save(Path(trace))
@@ -122,6 +112,34 @@ class Session:
             self.trace if with_page else Trace(result=found, root=self._root), settings.report, settings.hide_text
         )
         return found
+
+    def _investigate(self, result: Investigation) -> None:
+        settings, verdict = self.settings, result.gate
+        if self.explain and (self.ask or not verdict.passed or verdict.inconclusive) and self._case:
+            from ragwhy.investigator import graph
+
+            if not self._git_change and (between := self._change_between_commits()):
+                self._git_change = between
+                if settings.run and "runner" not in vars(self._checkout):
+                    self._checkout.change = between
+            context = graph.Context(self._case, self.model, settings, self._git_change)
+            if settings.replay:
+                from ragwhy.investigator.replay.experiments import Experiments
+
+                context.experiments = Experiments(self._case, verdict, self._checkout.runner)
+            graph.run(context, result, lambda latest: setattr(self, "found", latest))
+
+    @contextmanager
+    def _keeping_the_verdict(self, work: str) -> Iterator[None]:
+        """Turn an error into a notice, since nothing after the gate may change the exit code or lose the report."""
+        try:
+            yield
+        except Exception as error:
+            assert self.found
+            problem = describe(error)
+            failed_steps = [each.name for each in self._root.walk() if each.error == problem]
+            where = f" in the step '{failed_steps[-1]}'" if failed_steps else ""
+            self.found.notices.append(f"{work} failed{where}, which does not affect the verdict: {problem}")
 
     def _change_between_commits(self) -> "GitChange | None":
         """The change between the runs' own commits, if this repository has both."""
@@ -148,7 +166,9 @@ class Session:
     def trace(self) -> Trace:
         from ragwhy.reports.questions import describe as details
 
-        rows = details(self._case, self.found) if self.found and not self._root.error and self._case else None
+        rows = None
+        with self._keeping_the_verdict("Listing the questions"):
+            rows = details(self._case, self.found) if self.found and not self._root.error and self._case else None
         return Trace(result=self.found, root=self._root, details=rows)
 
     @cached_property

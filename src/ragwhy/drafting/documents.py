@@ -13,7 +13,7 @@ from ragwhy.core.secrets import SECRET_NAME, is_opaque, public
 from ragwhy.core.text import STOPS, words
 from ragwhy.drafting.readers import LARGEST, READERS, TABLES, TOO_LARGE, Skipped, with_headings
 
-FEWEST_WORDS = 4  # in a document or a passage; fewer state no fact, and would match any chunk
+FEWEST_WORDS = 4  # A shorter document or passage states no fact, and would match any chunk.
 _INSTALLED = ("node_modules", "site-packages", "__pycache__")
 _NAMES_SHOWN = 30
 
@@ -27,8 +27,8 @@ def read_documents(folder: Path) -> dict[str, str]:
         name = _name(path, folder)
         try:
             text = _text(path, name)
-            masked = public(text)  # before it is cut into excerpts
-            if path.suffix.lower() in TABLES:  # each of the two layouts gives away credentials that the other does not
+            masked = public(text)  # A cut between excerpts could hide a credential, so masking comes first.
+            if path.suffix.lower() in TABLES:  # Each layout reveals credentials that the other does not.
                 text, masked = with_headings(text), public(with_headings(masked))
         except (Skipped, OSError) as reason:
             notes[_note(reason)].append(name)
@@ -57,7 +57,7 @@ def _files(folder: Path, root: Path, notes: dict[str, list[str]]) -> Iterator[Pa
         try:
             if path.name.startswith("."):
                 raise Skipped("hidden")
-            if path.is_symlink():  # it may lead out of the folder that the user agreed to send
+            if path.is_symlink():  # It may lead out of the folder that the user agreed to send.
                 raise Skipped("a link")
             if not path.is_dir():
                 yield path
@@ -83,7 +83,7 @@ def _text(path: Path, name: str) -> str:
 
 
 def _stores_secrets(name: str, text: str) -> bool:
-    """A bare key has no shape to mask it by, so its file's name must tell. Prose on resetting a password is kept."""
+    """A bare key cannot be recognised, so this goes by the file's name. Prose about passwords does not count."""
     parts = name.rpartition(".")[0].split("/")
     if not any(SECRET_NAME.search(form) for part in parts for form in (part, part.removesuffix("s"))):
         return False

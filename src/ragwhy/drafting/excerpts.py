@@ -12,9 +12,10 @@ from ragwhy.core.text import STOPS, fold, words
 
 T = TypeVar("T")
 
-LONGEST = 2000  # characters
-_BREAKS = [re.compile(source) for source in (r"\n(?=#)", r"\n\s*\n", rf"[{STOPS}]\s|[。！？\n]", r"\s")]  # best first
-_STEM = 5  # letters, so that a word is found in its other forms
+LONGEST = 2000  # In characters.
+# The places at which a text may be cut, the best first: a heading, a paragraph, a sentence, a word.
+_BREAKS = [re.compile(source) for source in (r"\n(?=#)", r"\n\s*\n", rf"[{STOPS}]\s|[。！？\n]", r"\s")]
+_STEM = 5  # Words are compared by this many first letters, so that their other forms match too.
 
 
 class Excerpt(NamedTuple):
@@ -29,14 +30,14 @@ class Excerpt(NamedTuple):
 def spread(documents: dict[str, str]) -> list[Excerpt]:
     """One excerpt from each folder, then one from each other document, then the rest in proportion to length."""
     folders = defaultdict[str, list[list[Excerpt]]](list)
-    for name in sorted(documents, key=_lot):
-        excerpts = [Excerpt(name, text) for text in sorted(_cut(documents[name]), key=_lot)]
+    for name in sorted(documents, key=_shuffle_key):
+        excerpts = [Excerpt(name, text) for text in sorted(_cut(documents[name]), key=_shuffle_key)]
         folders[excerpts[0].folder].append(excerpts)
     return _interleave(_interleave(folders.values()))
 
 
-def _lot(text: str) -> int:
-    """A shuffle that is the same on every machine, and that a new document does not upset."""
+def _shuffle_key(text: str) -> int:
+    """Gives an order that looks random, is the same on every machine, and stays when a document is added."""
     return zlib.crc32(text.encode())
 
 
@@ -48,9 +49,9 @@ def _interleave(groups: Iterable[Sequence[T]]) -> list[T]:
 def _cut(text: str) -> Iterator[str]:
     start = 0
     while (left := len(text) - start) > LONGEST:
-        size = min(LONGEST, left * 2 // 3)  # so that the last excerpt is no scrap
-        breaks = (found for kind in _BREAKS for found in [*kind.finditer(text, start + size // 2, start + size)][-1:])
-        end = next((found.end() for found in breaks), start + size)
+        size = min(LONGEST, left * 2 // 3)  # This keeps the last excerpt from being tiny.
+        breaks = (match for kind in _BREAKS for match in [*kind.finditer(text, start + size // 2, start + size)][-1:])
+        end = next((match.end() for match in breaks), start + size)
         if piece := text[start:end].strip():
             yield piece
         start = end
@@ -59,7 +60,7 @@ def _cut(text: str) -> Iterator[str]:
 
 
 def locate(quote: str, text: str) -> str | None:
-    """The text's own form of a quote. Models change spacing, case, quotation marks and emphasis as they copy."""
+    """The quote as the text spells it. Models change spacing, case, quotation marks and emphasis as they copy."""
     if quote.strip() in text:
         return quote.strip()
     kept = [(place, letter) for place, character in enumerate(text) for letter in _letters(character)]
@@ -78,12 +79,12 @@ def stems(text: str) -> set[str]:
 
 def nearest(question: str, excerpts: Sequence[Excerpt], count: int) -> list[Excerpt]:
     """The excerpts that hold most of the question's words, where rare words weigh more."""
-    wanted, holders = stems(question), defaultdict[str, list[int]](list)
+    wanted, places_by_stem = stems(question), defaultdict[str, list[int]](list)
     for place, excerpt in enumerate(excerpts):
         folded = fold(excerpt.text)
         for stem in (stem for stem in wanted if stem in folded):
-            holders[stem].append(place)
+            places_by_stem[stem].append(place)
     weights = Counter[int]()
-    for places in holders.values():
+    for places in places_by_stem.values():
         weights.update(dict.fromkeys(places, round(100 * math.log1p(len(excerpts) / len(places)))))
     return [excerpts[place] for place in sorted(weights, key=lambda place: (-weights[place], place))[:count]]

@@ -13,7 +13,7 @@ from itertools import islice, zip_longest
 from ragwhy.core.text import squash
 from ragwhy.formats.delimited import SEPARATORS
 
-LARGEST = 20_000_000  # bytes of a file, and of what it unpacks to
+LARGEST = 20_000_000  # In bytes, of a file and also of what it unpacks to.
 TOO_LARGE = f"over {LARGEST // 10**6} MB"
 TABLES = (".csv", ".tsv")
 _NEEDS_EXTRA = (
@@ -76,7 +76,7 @@ def _word(data: bytes) -> str:
         page = mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: [], include_embedded_style_map=False)
     except Skipped:
         raise
-    except Exception:  # mammoth has no error class of its own, and passes on whatever a damaged part causes
+    except Exception:  # mammoth has no error class, so a damaged file can raise anything.
         raise Skipped("damaged or encrypted") from None
     return _html(page.value.encode())
 
@@ -93,7 +93,7 @@ def _table(data: bytes) -> str:
         widths = Counter(map(len, rows(separator, _ROWS_SAMPLED)))
         return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
-    csv.field_size_limit(2**31 - 1)  # a cell may hold a whole article
+    csv.field_size_limit(2**31 - 1)  # A cell may hold a whole article.
     return "\n".join("\t".join(map(squash, row)) for row in rows(max(SEPARATORS, key=regularity)))
 
 
@@ -101,7 +101,7 @@ def with_headings(table: str) -> str:
     """Each cell beside its heading, since an excerpt from the middle of a table has no first row to explain it."""
     rows = [line.split("\t") for line in table.split("\n")]
     width = Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
-    start = next(place for place, row in enumerate(rows) if len(row) == width)  # a title may stand above the headings
+    start = next(place for place, row in enumerate(rows) if len(row) == width)  # A title may come first.
     if len("".join(rows[start])) * len(rows) > LARGEST:
         raise Skipped(f"{TOO_LARGE} with the headings beside every row")
     records = (zip_longest(rows[start], row, fillvalue="") for row in rows[start + 1 :])
@@ -119,32 +119,32 @@ READERS: dict[str, Callable[[bytes], str]] = {
 
 
 class _Page(HTMLParser):
-    """The text that a reader of a page sees, with a blank line between blocks."""
+    """The text that a reader of a page sees, in blocks. A NUL character marks the start of a table cell."""
 
-    UNSEEN = ("script", "style", "template", "nav")
+    HIDDEN = ("script", "style", "template", "nav")
     BLOCK = re.compile(r"p|div|br|li|tr|d[dt]|h[1-6]|pre|title|section|article|blockquote|header|footer|table")
 
     def __init__(self) -> None:
         super().__init__()
         self.blocks: list[list[str]] = [[]]
-        self.unseen = 0
+        self.hidden_depth = 0
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._cross(tag, 1)
+        self._handle_tag(tag, 1)
 
     def handle_endtag(self, tag: str) -> None:
-        self._cross(tag, -1)
+        self._handle_tag(tag, -1)
 
     def handle_data(self, data: str) -> None:
-        if not self.unseen:
+        if not self.hidden_depth:
             self.blocks[-1].append(data)
 
-    def _cross(self, tag: str, inwards: int) -> None:
-        if tag in self.UNSEEN:
-            self.unseen = max(0, self.unseen + inwards)
-        elif tag == "p" and "\0" in self.blocks[-1]:  # a paragraph in a cell must not break up the table's row
+    def _handle_tag(self, tag: str, depth_change: int) -> None:
+        if tag in self.HIDDEN:
+            self.hidden_depth = max(0, self.hidden_depth + depth_change)
+        elif tag == "p" and "\0" in self.blocks[-1]:  # A paragraph in a cell must not split the table's row.
             self.blocks[-1].append(" ")
         elif self.BLOCK.fullmatch(tag):
             self.blocks.append([])
-        elif tag in ("td", "th") and inwards > 0:
+        elif tag in ("td", "th") and depth_change > 0:
             self.blocks[-1].append("\0")

@@ -11,11 +11,12 @@ from ragwhy.evidence.flow import fate
 from ragwhy.gate import MetricChange
 from ragwhy.investigator.results import Investigation
 
-ROWS, QUESTIONS = 3, 6  # of each cause: the rows that are shown, and the further ones that are named
+# For each cause, a few hurt rows are shown, and only the questions of some more.
+ROWS, QUESTIONS = 3, 6
 
 
 def quote(text: str | None, width: int) -> str:
-    """Long text keeps its end too, where a cut or a leak shows."""
+    """A long text is shortened in the middle, since its end shows whether it was truncated or has junk appended."""
     text = squash(text or "")
     shown = text if len(text) <= width else f"{text[: width * 3 // 4]}…{text[-width // 4 :]}"
     return json.dumps(shown, ensure_ascii=False)
@@ -45,6 +46,7 @@ def difference(case: Case, pair: Pair, width: int = 120) -> str:
 
 
 def in_full(case: Case, pair: Pair, width: int = 500) -> str:
+    """What changed in one row, with its passages and the judge's reasons."""
     lines = [difference(case, pair, width)]
     if pair.before.answer == pair.after.answer and pair.after.answer is not None:
         lines.append(f"answer (unchanged): {quote(pair.after.answer, width)}")
@@ -53,8 +55,8 @@ def in_full(case: Case, pair: Pair, width: int = 500) -> str:
         lines.append(f"baseline rank {rank} ({now}): {_passage(case, passage, width if rank < 3 else 80)}")
     if copies := len(pair.new) - len(set(pair.new)):
         lines.append(f"{copies} of the head's passages repeat an earlier one")
-    fresh = [(rank, passage) for rank, passage in enumerate(pair.new, 1) if passage not in pair.old]
-    lines += [f"new at rank {rank}: {_passage(case, passage, width)}" for rank, passage in fresh[:3]]
+    gained = [(rank, passage) for rank, passage in enumerate(pair.new, 1) if passage not in pair.old]
+    lines += [f"new at rank {rank}: {_passage(case, passage, width)}" for rank, passage in gained[:3]]
     lines += [f"{name}: {quote(reason, 200)}" for name, reason in list(pair.after.reasons.items())[:4]]
     return "\n  ".join(lines)
 
@@ -71,33 +73,36 @@ def cause_lines(cause: Cause) -> list[str]:
         f"{len(cause.questions)} hurt questions): {quote(cause.summary, 200)}",
         *(f"  {quote(line, 240)}" for line in cause.evidence),
     ]
-    if said := cause.opinion:
-        places = [f"hunk {s.hunk} ({s.file}:{s.start})" for s in cause.suspects if s.hunk in said.hunks]
-        lines.append(f"  Its agent names {said.kind}: {quote(said.explanation, 1200)} Fix: {quote(said.fix, 600)}")
-        lines += [f"  It suspects {(' together with ' if said.together else ', then ').join(places)}"] * bool(places)
+    if opinion := cause.opinion:
+        places = [f"hunk {s.hunk} ({s.file}:{s.start})" for s in cause.suspects if s.hunk in opinion.hunks]
+        lines.append(
+            f"  Its agent names {opinion.kind}: {quote(opinion.explanation, 1200)} Fix: {quote(opinion.fix, 600)}"
+        )
+        lines += [f"  It suspects {(' together with ' if opinion.together else ', then ').join(places)}"] * bool(places)
     return lines
 
 
-def digest(case: Case, found: Investigation, causes: Sequence[Cause]) -> str:
+def digest(case: Case, investigation: Investigation, causes: Sequence[Cause]) -> str:
     """The measurements over all rows, then what changed in a few hurt rows, and the questions of some more."""
-    gate = found.gate
+    gate = investigation.gate
     lines = [f"The gate {'passed' if gate.passed else 'failed'} on {gate.questions} questions."]
     moved = sorted((c for c in gate.metrics if c.gated and c.status != "ok"), key=lambda change: -abs(change.delta))
     worst = {c.tag: c for c in sorted(gate.slices, key=lambda change: change.drop) if c.status == "fail"}
     lines += metric_lines([*moved[:3], *nlargest(3, worst.values(), key=lambda change: change.drop)])
     lines += ["", "Measured causes:" if causes else "No cause was measured."]
     lines += [line for cause in causes for line in cause_lines(cause)]
-    lines += [f"Another agent has: {cause_lines(cause)[0]}" for cause in found.causes if cause not in causes]
-    others = (("Symptom", found.symptoms), ("Harmless", found.bystanders))
+    lines += [f"Another agent has: {cause_lines(cause)[0]}" for cause in investigation.causes if cause not in causes]
+    others = (("Symptom", investigation.symptoms), ("Harmless", investigation.bystanders))
     lines += [f"{title}: {quote(change.summary, 160)}" for title, changes in others for change in changes]
-    lines += [quote(hint, 300) for hint in found.hints if not hint.startswith("With ")]
+    # The hints that begin with "With" tell the user which fields to record, which is of no use to an agent.
+    lines += [quote(hint, 300) for hint in investigation.hints if not hint.startswith("With ")]
     pairs = {pair.id: pair for pair in case.pairs}
     for cause in causes:
         hurt = [pairs[name] for name in cause.questions[: ROWS + QUESTIONS] if name in pairs]
         lines += ["", f"Rows hurt by {cause.kind}:"]
         lines += [(in_full if cause.stage == "retrieval" else difference)(case, pair, 240) for pair in hurt[:ROWS]]
         lines += [f"row {pair.index + 1}: {quote(pair.before.question, 80)}" for pair in hurt[ROWS:]]
-    explained = {name for cause in found.causes for name in cause.questions}
+    explained = {name for cause in investigation.causes for name in cause.questions}
     if rest := [pairs[q.id] for q in gate.hurt if q.id not in explained and q.id in pairs]:
         lines += ["", f"{len(rest)} hurt rows that no cause explains, such as:"]
         lines += [difference(case, pair, 240) for pair in rest[:ROWS]]

@@ -12,16 +12,16 @@ from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.probes import PROBES
 from ragwhy.evidence.results import Opinion
 
-CITED = 3
+MAX_CITED = 3
 
 
-def _known(kind: str) -> str:
+def _check_kind(kind: str) -> str:
     if kind not in (*PROBES, "other"):
         raise ValueError(f"the kinds are {', '.join(PROBES)} and other")
     return kind
 
 
-KnownKind = Annotated[str, AfterValidator(_known), WithJsonSchema({"type": "string", "enum": [*PROBES, "other"]})]
+KnownKind = Annotated[str, AfterValidator(_check_kind), WithJsonSchema({"type": "string", "enum": [*PROBES, "other"]})]
 
 
 class Citation(BaseModel):
@@ -56,7 +56,10 @@ class Diagnosis(Statement):
         known = [number for number in dict.fromkeys(self.hunks) if 1 <= number <= hunks]
         faults = [fault for _, fault in cited if fault]
         faults += [f"Hunk {number} does not exist." for number in self.hunks if number not in known]
-        kept = {"citations": [citation for citation, fault in cited if not fault][:CITED], "hunks": known[:CITED]}
+        kept = {
+            "citations": [citation for citation, fault in cited if not fault][:MAX_CITED],
+            "hunks": known[:MAX_CITED],
+        }
         return self.model_copy(update=kept), faults
 
     def opinion(self, case: Case) -> Opinion:
@@ -72,7 +75,9 @@ class Diagnosis(Statement):
 def _fault(case: Case, citation: Citation) -> str | None:
     if not 1 <= citation.row <= len(case.pairs):
         return f"Row {citation.row} does not exist."
-    if citation.quote and not any(_quotes(citation.quote, text) for text in _texts(case.pairs[citation.row - 1])):
+    if citation.quote and not any(
+        _contains_quote(citation.quote, text) for text in _texts(case.pairs[citation.row - 1])
+    ):
         return f"Row {citation.row} does not contain {clip(citation.quote, 80)!r}."
     return None
 
@@ -84,7 +89,8 @@ def _texts(pair: Pair) -> Iterator[str]:
         yield from filter(None, (*fields, *calls, *(row.contexts or ()), *(row.context_ids or ())))
 
 
-def _quotes(quote: str, text: str) -> bool:
+def _contains_quote(quote: str, text: str) -> bool:
+    """Letter case and spacing are ignored, and an ellipsis in the quotation may stand for anything."""
     quote, text = (squash(fold(each.replace('\\"', '"'))) for each in (quote, text))
     pieces = [piece for part in regex.split(r"…|\.\.\.", quote) if (piece := part.strip(" \"'.,"))]
     return sum(map(len, pieces)) >= 2 and all(piece in text for piece in pieces)

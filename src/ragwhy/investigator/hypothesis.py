@@ -1,4 +1,4 @@
-"""An agent's guess at a cause, as a query for the rows that show it. It becomes one more mask for attribution."""
+"""Tests an agent's guess at a cause. Its query selects rows, which attribution then weighs like any probe's."""
 
 import numpy as np
 from msgspec import structs
@@ -19,7 +19,7 @@ from ragwhy.metrics import Stage
 
 def _selected(case: Case, sql: str, swapped: bool = False) -> tuple[Mask, set[str]]:
     """The rows that a query selects, and the tables that it reads."""
-    # The rows get other numbers than the agent saw, since a list of the hurt rows would pass any test.
+    # The rows are renumbered, since a query that merely lists the hurt rows' numbers would pass any test.
     size, first = len(case.pairs), 10 * len(case.pairs)
     columns, records, tables = select(
         case, f"SELECT DISTINCT * FROM ({sql.rstrip().rstrip(';')}\n)", size, first, swapped
@@ -34,47 +34,47 @@ def check(
     case: Case, gate: Gate, kind: Kind, stage: Stage, summary: str, fix: str, sql: str
 ) -> tuple[str, list[Cause]]:
     """A report for the agent, and the stage's causes with the hypothesis among them, or none if it failed."""
-    shown, tables = _selected(case, sql)
+    selected, tables = _selected(case, sql)
     loss = case.stage_loss(stage)
     if tables <= {"questions"}:
-        # Such a pattern only says where to look, so the loss must lie there and not elsewhere.
-        mask, new = shown, shown
-        plainness = (
-            1 - share(loss[~shown].sum() * shown.sum(), loss[shown].sum() * (~shown).sum()) if (~shown).any() else 0
-        )
-        seen = f"holds for {count(case.questions(shown), 'question')}"
+        # Such a query gives the same rows in both runs, so it fits only if the loss is concentrated in them.
+        mask, new = selected, selected
+        inside, outside = loss[selected].sum() * (~selected).sum(), loss[~selected].sum() * selected.sum()
+        fit = 0 if selected.all() else 1 - share(outside, inside)
+        extent = f"holds for {count(case.questions(selected), 'question')}"
     else:
-        before, _ = _selected(case, sql, swapped=True)  # This shows how often chance alone gives the pattern.
-        mask, new = shown != before, shown & ~before
-        plainness = share(new.sum(), mask.sum())
-        seen = f"holds for {count(case.questions(shown), 'question')} in the head"
-        seen += f" and {case.questions(before)} in the baseline"
+        # With the runs swapped, the query shows how often chance alone gives the pattern.
+        selected_before, _ = _selected(case, sql, swapped=True)
+        mask, new = selected != selected_before, selected & ~selected_before
+        fit = share(new.sum(), mask.sum())
+        extent = f"holds for {count(case.questions(selected), 'question')} in the head"
+        extent += f" and {case.questions(selected_before)} in the baseline"
     hurt = case.questions(new & (loss >= MATERIAL))
     measured = (
-        f'Checked on {len(shown)} rows: "{squash(sql)}" {seen}. {hurt} of the '
+        f'Checked on {len(selected)} rows: "{squash(sql)}" {extent}. {hurt} of the '
         f"{case.questions(loss >= MATERIAL)} that lost in {stage} show it."
     )
 
     def example(pair: Pair) -> Example:
         return fate(case, pair) if stage == "retrieval" else answers("shows the pattern")(pair)
 
-    # It outranks the kinds that only say what remains.
+    # As a PATTERN, the finding outranks the catch-all kinds, which only describe unexplained loss.
     finding = Finding(
         mask=mask,
         summary=summary,
         evidence=[measured],
         example=example,
-        plainness=plainness,
+        plainness=fit,
         specificity=Specificity.PATTERN,
     )
     finding.needs = case.held if stage == "generation" else None
     proposed = Probe(kind, stage, Specificity.REMAINDER, summary, fix, "undo what it names", lambda _: ())
     causes = [cause for cause in attribute(case, gate.hurt, [(proposed, finding)]).causes if cause.stage == stage]
-    won = next((cause for cause in causes if measured in cause.evidence), None)
-    if won is None or won.confidence == "low" or plainness < PLAIN:
-        known = ", ".join(cause.kind for cause in causes if cause is not won) or "chance"
-        why = "It does not set the hurt rows apart" if plainness < PLAIN else f"It explains no more than {known} does"
+    winner = next((cause for cause in causes if measured in cause.evidence), None)
+    if winner is None or winner.confidence == "low" or fit < PLAIN:
+        rivals = ", ".join(cause.kind for cause in causes if cause is not winner) or "chance"
+        why = "It does not set the hurt rows apart" if fit < PLAIN else f"It explains no more than {rivals} does"
         return f"{measured}\nFAILED. {why}. If a measured cause has these rows under a wrong name, rename it.", []
-    # The pattern was checked. What it means is still the model's reading.
-    marked = structs.replace(won, source="model", checked=len(shown), confidence="medium", signed=False)
-    return f"{measured}\nPASSED. It is now a cause.", [marked if cause is won else cause for cause in causes]
+    # The confidence is medium, because the pattern was tested but the model's interpretation of it was not.
+    marked = structs.replace(winner, source="model", checked=len(selected), confidence="medium", signed=False)
+    return f"{measured}\nPASSED. It is now a cause.", [marked if cause is winner else cause for cause in causes]

@@ -14,11 +14,11 @@ from ragwhy.llm.budget import Usage
 
 class Replay(Struct, kw_only=True):
     findings: list[str] = []
-    culprits: list[str] = []  # settings
-    cleared: list[str] = []
-    calls: int = 0
-    budget: int  # of calls; or of runs, where hunks are undone
-    runs: int | None = None  # of the app, where hunks are undone
+    culprits: list[str] = []  # The settings that were proved to do harm.
+    cleared: list[str] = []  # The settings that changed too, and did none.
+    calls: int = 0  # The questions that the app was asked.
+    budget: int  # The limit on runs if hunks are undone, and otherwise on calls.
+    runs: int | None = None  # The runs of the app. They are reported only if hunks are undone.
 
 
 class Fix(Struct):
@@ -32,19 +32,19 @@ class Fix(Struct):
 class Investigation(Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     gate: Gate
-    causes: list[Cause] = []  # root causes only, strongest first
-    leads: list[Cause] = []  # what would be the causes, if an inconclusive drop is real
+    causes: list[Cause] = []  # Root causes only, the strongest first.
+    leads: list[Cause] = []  # These would be the causes, if an inconclusive drop is real.
     symptoms: list[Change] = []
     bystanders: list[Change] = []
     hints: list[str] = []
     replay: Replay | None = None
     fix: Fix | None = None
-    patch: str | None = None  # the file that holds the fix, if one was proved and asked for
-    apply: str | None = None  # the command that applies it, from the working folder
-    summary: str = ""  # a model's, when it had several diagnoses to join
-    question: str | None = None  # the user's own
+    patch: str | None = None  # The file that holds the fix, if one was proved and asked for.
+    apply: str | None = None  # The command that applies it from the working folder.
+    summary: str = ""  # A model writes this when there are several diagnoses.
+    question: str | None = None  # What the user asked with --ask.
     answer: Opinion | None = None
     mode: Mode = "workflow"
-    model: str | None = None  # None unless a model answered
+    model: str | None = None  # It is None unless a model answered.
     usage: Usage | None = None
     notices: list[str] = []

@@ -1,6 +1,6 @@
-"""The graph's state, the updates that nodes return, and the reducer that joins them."""
+"""The updates that the graph's nodes return, and the reducer that applies them to the investigation."""
 
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Any, TypedDict
 
 from msgspec import structs
 
@@ -8,10 +8,11 @@ from ragwhy.evidence import Cause, Change
 from ragwhy.evidence.results import Opinion
 from ragwhy.gate import Gate
 from ragwhy.investigator.results import Fix, Investigation, Replay
+from ragwhy.llm.budget import Usage
 
 
 class Update(TypedDict, total=False):
-    """Each key replaces that field of the investigation, except the last three, which parallel nodes may both set."""
+    """Each key replaces that field of the investigation, except the last three, which parallel nodes may all set."""
 
     gate: Gate
     causes: list[Cause]
@@ -24,30 +25,22 @@ class Update(TypedDict, total=False):
     summary: str
     answer: Opinion
     model: str | None
-    notices: list[str]  # added to those already there
-    revised: tuple[list[Cause], list[Cause]]  # the causes as an agent got them, and as it left them
-    struck: list[Cause]  # these move from the causes to the symptoms
+    usage: Usage | None
+    notices: list[str]  # These are added to the earlier ones.
+    revised: tuple[list[Cause], list[Cause]]  # The causes before and after one agent's work.
+    demoted: list[Cause]  # These move from the causes to the symptoms.
 
 
-def apply(found: Investigation, update: Update) -> Investigation:
-    fields: dict[str, Any] = {**update, "notices": list(dict.fromkeys(found.notices + update.get("notices", [])))}
+def apply(investigation: Investigation, update: Update) -> Investigation:
+    fields: dict[str, Any] = {"causes": investigation.causes, **update}
+    fields["notices"] = list(dict.fromkeys(investigation.notices + update.get("notices", [])))
     if revised := fields.pop("revised", None):
-        given, left = revised
-        causes = [c for c in found.causes if c in left or c not in given] + [c for c in left if c not in given]
+        before, after = revised
+        causes = [c for c in investigation.causes if c in after or c not in before]
+        causes += [c for c in after if c not in before]
         fields["causes"] = sorted(causes, key=lambda cause: (-len(cause.questions), cause.stage != "retrieval"))
-    if struck := fields.pop("struck", None):
-        fields["causes"] = [cause for cause in fields.get("causes", found.causes) if cause not in struck]
-        fields["symptoms"] = found.symptoms + [Change(cause.stage, cause.kind, cause.summary) for cause in struck]
-    return structs.replace(found, **fields)
-
-
-class State(TypedDict):
-    found: Annotated[Investigation, apply]
-    inquiry: NotRequired[Any]  # An `Inquiry`, which is not imported here because the runner is slow to load.
-    repair: NotRequired[Any]  # A `Repair`, which is left unnamed for the same reason.
-
-
-class Output(TypedDict):
-    found: Update
-    inquiry: NotRequired[Any]
-    repair: NotRequired[Any]
+    if demoted := fields.pop("demoted", None):
+        fields["causes"] = [cause for cause in fields["causes"] if cause not in demoted]
+        symptoms = (Change(cause.stage, cause.kind, cause.summary) for cause in demoted)
+        fields["symptoms"] = investigation.symptoms + [s for s in symptoms if s not in investigation.symptoms]
+    return structs.replace(investigation, **fields)

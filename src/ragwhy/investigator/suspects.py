@@ -16,28 +16,32 @@ from ragwhy.evidence.case import Case
 from ragwhy.evidence.results import Suspect
 from ragwhy.investigator.clues import clues_for
 
-LISTED = 10  # suspects, each of which may stand for several hunks
-LINES, WIDTH = 60, 1200  # of each side of a hunk
+LISTED = 10  # The most suspects that a cause lists. Each may stand for several hunks.
+LINES, WIDTH = 60, 1200  # How much of a hunk's removed text, and of its added text, is shown.
 OUTSIDE = "No hunk of the change fits this, so the cause may lie outside it: in data, an index or a provider."
 
 
 def with_suspects(case: Case, change: GitChange, cause: Cause) -> Cause:
+    """The cause with its likeliest hunks, and with what differs between the runs that the change does not mention."""
     ranked = ranking(case, change, cause)[:LISTED]
-    suspects = [found for item in ranked for found in as_suspects(item.hunks[:LISTED], item.reason, item.fits)]
-    written = normal_name("\n".join(line for hunk in change.hunks for line in (*hunk.removed, *hunk.added)))
-    quoted = tuple(re.findall(r"[\w-]{4,}", written))  # A reply names a model more fully than a request does.
+    suspects = [suspect for item in ranked for suspect in as_suspects(item.hunks[:LISTED], item.reason, item.fits)]
+    changed_text = normal_name("\n".join(line for hunk in change.hunks for line in (*hunk.removed, *hunk.added)))
+    names_in_change = tuple(re.findall(r"[\w-]{4,}", changed_text))
     before, after = (
         side.run.surroundings or Surroundings() for side in (case.comparison.baselines[0], case.comparison.head)
     )
-    if all(normal_name(model).startswith(quoted) for model in set(after.models) - set(before.models)):
+    # A model that the change names is no outside difference. Replies add a version to its name, hence the prefix.
+    if all(normal_name(model).startswith(names_in_change) for model in set(after.models) - set(before.models)):
         after = structs.replace(after, models=before.models)
     differing = before.differences(after).items()
-    outside = [said for name, said in differing if normal_name(name.partition(" in ")[0]) not in written]
+    outside = [
+        difference for name, difference in differing if normal_name(name.partition(" in ")[0]) not in changed_text
+    ]
     evidence = cause.evidence + [OUTSIDE] * (not any(item.fits for item in ranked))
     return structs.replace(cause, suspects=suspects, evidence=evidence, outside=outside[:LISTED])
 
 
-def led_by(case: Case, change: GitChange, cause: Cause, numbers: Sequence[int]) -> Cause:
+def with_hunks_first(case: Case, change: GitChange, cause: Cause, numbers: Sequence[int]) -> Cause:
     """The cause with these hunks first among its suspects, each followed by those that it stands for."""
     items = {hunk.number: item for item in ranking(case, change, cause) for hunk in item.hunks}
     chosen: list[Suspect] = []
@@ -52,7 +56,7 @@ def led_by(case: Case, change: GitChange, cause: Cause, numbers: Sequence[int]) 
 
 
 def ranking(case: Case, change: GitChange, cause: Cause) -> list[Ranked]:
-    """Every hunk, likeliest first. Where the cause lists suspects already, as in an agent's order, they lead."""
+    """Every hunk, likeliest first. Those that the cause already lists, perhaps in an agent's order, come first."""
     places = {suspect.hunk: place for place, suspect in reversed(list(enumerate(cause.suspects)))}
     ranked = rank(change, clues_for(case, cause))
     return sorted(ranked, key=lambda item: min(places.get(hunk.number, len(places) + LISTED) for hunk in item.hunks))
@@ -79,6 +83,6 @@ def as_suspects(hunks: Sequence[Hunk], reason: str, fits: bool = True) -> list[S
 
 
 def _excerpt(lines: Sequence[str]) -> list[str]:
-    # Masked as one text and before it is cut, since a key may span lines, and half of one is still a leak.
+    # The lines are masked together and before the cut, since a key may span lines, and half a key is still a leak.
     shown = public("\n".join(line[: 5 * WIDTH] for line in lines[: 3 * LINES])).split("\n")[:LINES]
     return [line if len(line) <= WIDTH else f"{line[:WIDTH]}…" for line in shown] if lines else []

@@ -13,7 +13,7 @@ from ragwhy.core.secrets import public
 from ragwhy.evidence.case import Case
 
 SECONDS = 10  # A model may write a query or a pattern that never ends.
-LONGEST = 10_000_000  # bytes in one value
+MAX_VALUE_BYTES = 10_000_000  # The most bytes in one value.
 COLUMNS = {
     "questions": "row, question, tags, reference",
     "outputs": "row, run, answer, error, latency, tokens",
@@ -26,13 +26,13 @@ SCHEMA = (
     f"The SQLite tables: {'; '.join(f'{table}({columns})' for table, columns in COLUMNS.items())}. "
     "run is 'baseline' or 'head'. A loss is positive where the head is worse. REGEXP ignores letter case."
 )
-_READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+_READ_ACTIONS = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 
 
 class Selection(NamedTuple):
     columns: list[str]
     records: list[tuple[Any, ...]]
-    tables: set[str]  # those that the query read
+    tables: set[str]  # The tables that the query read.
 
 
 def select(case: Case, sql: str, limit: int, first_row: int = 1, swapped: bool = False) -> Selection:
@@ -45,23 +45,23 @@ def select(case: Case, sql: str, limit: int, first_row: int = 1, swapped: bool =
             if swapped and "run" in columns:
                 database.execute(f"UPDATE {table} SET run = CASE run WHEN 'head' THEN 'baseline' ELSE 'head' END")
             database.execute(f"CREATE INDEX {table}_by_row ON {table} (row)")
-        read, end = set[str](), time.monotonic() + SECONDS
+        tables_read, deadline = set[str](), time.monotonic() + SECONDS
 
         def authorize(action: int, table: str | None, *_: str | None) -> int:
             if action == sqlite3.SQLITE_READ and table:
-                read.add(table.lower())
-            return sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
+                tables_read.add(table.lower())
+            return sqlite3.SQLITE_OK if action in _READ_ACTIONS else sqlite3.SQLITE_DENY
 
         def matches(pattern: str, text: str | None) -> bool:
-            return bool(regex.search(f"(?is){pattern}", text or "", timeout=max(end - time.monotonic(), 1e-6)))
+            return bool(regex.search(f"(?is){pattern}", text or "", timeout=max(deadline - time.monotonic(), 1e-6)))
 
         database.create_function("regexp", 2, matches)
-        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST)
-        database.set_progress_handler(lambda: time.monotonic() > end, 100)
+        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+        database.set_progress_handler(lambda: time.monotonic() > deadline, 100)
         database.set_authorizer(authorize)
         try:
             cursor = database.execute(sql)
-            return Selection([name for name, *_ in cursor.description or ()], cursor.fetchmany(limit), read)
+            return Selection([name for name, *_ in cursor.description or ()], cursor.fetchmany(limit), tables_read)
         except (sqlite3.Error, ValueError) as error:
             raise ModelRetry(f"The query failed: {error}. Give one SELECT that ends within {SECONDS} s.") from None
 

@@ -9,29 +9,28 @@ from msgspec import Struct
 from ragwhy.core.run import Row
 from ragwhy.core.settings import Override
 
-_DELIVERY = ("max_tokens", "timeout", "extra_headers")  # these settings decide whether a score arrives, not what it is
+# These model settings decide whether a score arrives, but not what it is.
+_NEUTRAL_SETTINGS = ("max_tokens", "timeout", "extra_headers")
 
 
 class Rating(Struct, array_like=True):
     score: float | None
     reason: str = ""
-    model: str = ""  # the one that answered, as its provider named it
+    model: str = ""  # The model that answered, as its provider named it.
 
 
 class Evaluator(Protocol):
-    name: str  # with its version and models: two scores are comparable only if this is the same
+    name: str  # It includes the version and the models. Scores are comparable only under the same name.
     metrics: tuple[str, ...]
-
-    def requests(self, metrics: list[str]) -> list[list[str]]:
-        """The metrics, grouped as they are judged and cached."""
+    judges_all_at_once: bool  # Otherwise each metric is judged, and cached, separately.
 
     async def judge(self, row: Row, metrics: list[str]) -> dict[str, Rating]: ...
 
 
 def what_changes_scores(override: Override) -> list[Any]:
-    """The user's part of an evaluator's version: empty under the defaults."""
-    chosen = {key: value for key, value in override.model_settings.items() if key not in _DELIVERY}
-    parts = [override.instructions, override.extra_instructions, chosen]
+    """The user's overrides that go into an evaluator's version. The list is empty under the defaults."""
+    model_settings = {key: value for key, value in override.model_settings.items() if key not in _NEUTRAL_SETTINGS}
+    parts = [override.instructions, override.extra_instructions, model_settings]
     return parts if any(parts) else []
 
 
@@ -40,7 +39,7 @@ def digest(parts: list[Any]) -> str:
 
 
 def reference_for(row: Row) -> str | None:
-    """The reference, or else the labelled passages, which say as well what should have been retrieved."""
+    """The reference answers. Without any, the passages that are labelled as relevant stand in."""
     return (
         "\n".join([row.reference or "", *row.other_references]).strip("\n")
         or "\n".join(row.relevant_passages or ())
@@ -49,7 +48,7 @@ def reference_for(row: Row) -> str | None:
 
 
 def fixed_rating(row: Row, metric: str) -> Rating | None:
-    """The rating, where it needs no judge: an empty result is a bad one, and a missing field leaves a gap."""
+    """The rating if it needs no judge: an empty result scores 0, and a missing field leaves the metric unscored."""
     on_passages = metric.startswith("context")
     if row.error:
         return Rating(None, "the call failed")

@@ -1,4 +1,4 @@
-"""The `judge` evaluator: five scores, each with a reason, from one request a row."""
+"""The `judge` evaluator: five scores, each with a reason, from one request for each row."""
 
 import json
 from functools import cache
@@ -13,10 +13,11 @@ from ragwhy.core.text import clip
 from ragwhy.judges.judgement import Rating, digest, reference_for, what_changes_scores
 from ragwhy.llm.agents import SPECS, answers_by_tool, build_agent, read_spec
 
-PASSAGE_CHARACTERS = 24_000  # for all of a row's passages together
+PASSAGE_CHARACTERS = 24_000  # This is for all of a row's passages together.
 TEXT_CHARACTERS = 12_000
 CLOSING_INSTRUCTION = "Use the final_result tool now, with JSON arguments."
-OF_CLAIMS = ("faithfulness", "answer_correctness")
+_METRICS = ("faithfulness", "answer_relevancy", "context_precision", "context_recall", "answer_correctness")
+_WITH_CLAIMS = ("faithfulness", "answer_correctness")
 _MOST_CLAIMS = 5
 
 
@@ -25,40 +26,33 @@ class Grade(BaseModel):
     grade: int = Field(ge=0, le=4)
 
 
-class GradeOfClaims(BaseModel):
+class Claims(BaseModel):
     claims: list[str] = []
-    reason: str = Field(json_schema_extra={"maxLength": 120})
-    grade: int = Field(ge=0, le=4)
+
+
+class GradeOfClaims(Grade, Claims):
+    pass  # Pydantic lists the last base's fields first, so the model quotes the claims before it grades them.
 
 
 class OneCallJudge:
-    metrics: tuple[str, ...] = (
-        "faithfulness",
-        "answer_relevancy",
-        "context_precision",
-        "context_recall",
-        "answer_correctness",
-    )
+    judges_all_at_once = True
 
     def __init__(self, model: Model, model_name: str, override: Override, only_claims: bool = False) -> None:
-        self.metrics = OF_CLAIMS if only_claims else self.metrics
+        self.metrics: tuple[str, ...] = _WITH_CLAIMS if only_claims else _METRICS
         spec, self._closing = read_spec("judge"), CLOSING_INSTRUCTION
-        if not answers_by_tool(model, override):  # then there is no such tool to ask for
+        if not answers_by_tool(model, override):  # The prompt must not ask for a tool that the model lacks.
             lines = str(spec.instructions).splitlines()
             spec.instructions, self._closing = "\n".join(line for line in lines if "final_result" not in line), ""
         self._agent = build_agent(spec, model, override)
         self.name = f"judge {_version(override)} with {model_name}"
 
-    def requests(self, metrics: list[str]) -> list[list[str]]:
-        return [metrics]
-
     async def judge(self, row: Row, metrics: list[str]) -> dict[str, Rating]:
         prompt, clipped = _prompt(row, self._closing)
         result = await self._agent.run(prompt, output_type=_grades(tuple(metrics)))
-        return {name: Rating(found.grade / 4, _reason(found) + clipped) for name, found in result.output}
+        return {name: Rating(grade.grade / 4, _reason(grade) + clipped) for name, grade in result.output}
 
 
-def _reason(grade: Grade | GradeOfClaims) -> str:
+def _reason(grade: Grade) -> str:
     claims = "; ".join(f'"{clip(claim, 160)}"' for claim in getattr(grade, "claims", ())[:_MOST_CLAIMS])
     return f"{grade.reason.rstrip('.')}: {claims}" if claims else grade.reason
 
@@ -75,21 +69,21 @@ def _prompt(row: Row, closing: str) -> tuple[str, str]:
     passages = row.contexts or []
     limit = _passage_limit([len(passage) for passage in passages])
     texts = {"reference": reference_for(row), "answer": row.answer}
-    given = {"question": row.question, "passages": [passage[:limit] for passage in passages]}
-    given |= {name: text[:TEXT_CHARACTERS] for name, text in texts.items() if text}
+    payload = {"question": row.question, "passages": [passage[:limit] for passage in passages]}
+    payload |= {name: text[:TEXT_CHARACTERS] for name, text in texts.items() if text}
     clipped = " (passages were clipped)" * any(len(passage) > limit for passage in passages)
     clipped += "".join(f" (the {name} was clipped)" for name, t in texts.items() if len(t or "") > TEXT_CHARACTERS)
-    return f"{json.dumps(given, ensure_ascii=False)}\n\n{closing}".rstrip(), clipped
+    return f"{json.dumps(payload, ensure_ascii=False)}\n\n{closing}".rstrip(), clipped
 
 
 @cache
 def _grades(metrics: tuple[str, ...]) -> type[BaseModel]:
-    fields: dict[str, Any] = {name: GradeOfClaims if name in OF_CLAIMS else Grade for name in metrics}
+    fields: dict[str, Any] = {name: GradeOfClaims if name in _WITH_CLAIMS else Grade for name in metrics}
     return create_model("Grades", **fields)
 
 
 def _passage_limit(lengths: list[int]) -> int:
-    """The longest that a passage may be for all to fit. Short ones leave their spare room to the long."""
+    """The length at which to cut passages so that all fit. Short ones leave their unused room to the long ones."""
     left = PASSAGE_CHARACTERS
     for taken, length in enumerate(sorted(lengths)):
         if length > (share := left // (len(lengths) - taken)):

@@ -15,13 +15,15 @@ from pydantic_ai.providers import Provider, infer_provider
 from ragwhy.core.progress import log
 from ragwhy.core.retries import LONGEST_BACKOFF, LONGEST_WAIT, retry_after, with_retries
 from ragwhy.core.settings import Settings
-from ragwhy.llm.models import StillRateLimited, explain
+from ragwhy.llm.budget import LimitReached
+from ragwhy.llm.models import explain
 
 T = TypeVar("T")
 
-answering: ContextVar[set[str]] = ContextVar("answering")  # collects the models that answer for one judgement
+# Collects the names of the models that answer the current judgement.
+answering_models: ContextVar[set[str]] = ContextVar("answering_models")
 
-FIRST_PAUSE = 0.25  # seconds; the pause doubles while nothing gets through
+FIRST_PAUSE = 0.25  # In seconds. The pause doubles for as long as no request succeeds.
 _TRANSIENT = (exceptions.ModelConnectionError, exceptions.ModelServerError, exceptions.ModelUnavailableError)
 
 
@@ -30,9 +32,9 @@ class Throttle:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._at_once, self._running = float(settings.judge_concurrency), 0
+        self._concurrency, self._running = float(settings.judge_concurrency), 0
         self._queue, self._finished = asyncio.Lock(), asyncio.Event()
-        self._pause, self._pauses, self._resume_at = FIRST_PAUSE, 0, -math.inf
+        self._pause, self._pause_count, self._resume_at = FIRST_PAUSE, 0, -math.inf
         self._refused_since: float | None = None
         self._has_answered, self._stop_reason = False, ""
 
@@ -43,13 +45,13 @@ class Throttle:
     async def _send_within_limit(self, request: Callable[[], Awaitable[T]]) -> T:
         while True:
             await self._take_turn()
-            pauses = self._pauses
+            pause_count = self._pause_count
             try:
                 reply = await asyncio.wait_for(request(), self._settings.timeout)
             except exceptions.ModelAPIError as error:
-                if not self._is_limit(error):
+                if not self._is_rate_limit(error):
                     raise
-                self._slow_down(error, is_first=pauses == self._pauses)
+                self._slow_down(error, is_first=pause_count == self._pause_count)
             else:
                 self._speed_up()
                 return reply
@@ -60,8 +62,8 @@ class Throttle:
     async def _take_turn(self) -> None:
         async with self._queue:
             while not self._stop_reason:
-                # Until something gets through again, one request at a time tries: refused ones may count too.
-                room = int(self._at_once) if self._refused_since is None else 1
+                # After a refusal, only one request runs until one succeeds, since refused ones may count to the limit.
+                room = int(self._concurrency) if self._refused_since is None else 1
                 if (wait := self._resume_at - asyncio.get_running_loop().time()) > 0:
                     await asyncio.sleep(wait)
                 elif self._running >= room:
@@ -70,39 +72,40 @@ class Throttle:
                 else:
                     self._running += 1
                     return
-        raise StillRateLimited(self._stop_reason)
+        raise LimitReached(self._stop_reason)
 
-    def _is_limit(self, error: exceptions.ModelAPIError) -> bool:
+    def _is_rate_limit(self, error: exceptions.ModelAPIError) -> bool:
         if isinstance(error, exceptions.ModelRateLimitError):
             # OpenAI also answers 429 to one request that exceeds a whole minute's tokens. No wait helps that.
             return "request too large" not in str(error.body).lower()
-        if isinstance(error, exceptions.ModelUnavailableError):  # proxies shed load with 503, but so does a dead server
+        if isinstance(error, exceptions.ModelUnavailableError):
+            # A proxy answers 503 to shed load, but also when the server behind it is down.
             overloaded = isinstance(error, exceptions.ModelOverloadedError)
             return overloaded or self._has_answered or error.retry_after is not None
         return False
 
     def _slow_down(self, error: exceptions.ModelAPIError, is_first: bool) -> None:
         """Requests that were under way together are refused together, and only the first lengthens the pause."""
-        now, asked = asyncio.get_running_loop().time(), error.retry_after
-        if asked is None:  # Pydantic AI does not read a fraction of seconds, which some servers send
-            asked = retry_after(getattr(error, "headers", None) or {})
-        wait = max(asked, self._pause) if is_first else asked
+        now, requested_wait = asyncio.get_running_loop().time(), error.retry_after
+        if requested_wait is None:  # Pydantic AI cannot parse fractional seconds, which some servers send.
+            requested_wait = retry_after(getattr(error, "headers", None) or {})
+        wait = max(requested_wait, self._pause) if is_first else requested_wait
         if is_first:
             if self._refused_since is None:
-                self._refused_since, self._at_once = now, max(1, self._at_once / 2)
-            if asked <= LONGEST_WAIT and (not self._pauses or wait >= LONGEST_BACKOFF / 2):
+                self._refused_since, self._concurrency = now, max(1, self._concurrency / 2)
+            if requested_wait <= LONGEST_WAIT and (not self._pause_count or wait >= LONGEST_BACKOFF / 2):
                 log.info(f"Slowing down, with a pause of {wait:,.1f} s: {explain(error)}")
-            self._pause, self._pauses = min(2 * self._pause, LONGEST_BACKOFF), self._pauses + 1
+            self._pause, self._pause_count = min(2 * self._pause, LONGEST_BACKOFF), self._pause_count + 1
         self._resume_at = max(self._resume_at, now + wait)
         refused_for = 0 if self._refused_since is None else now - self._refused_since
-        if asked > LONGEST_WAIT:
-            self._stop_reason = f"the provider asks for a wait of {asked:,.0f} s ({explain(error)})"
+        if requested_wait > LONGEST_WAIT:
+            self._stop_reason = f"the provider asks for a wait of {requested_wait:,.0f} s ({explain(error)})"
         elif refused_for > LONGEST_WAIT:
             self._stop_reason = f"the provider has refused every request for {refused_for:,.0f} s ({explain(error)})"
 
     def _speed_up(self) -> None:
         self._has_answered, self._refused_since, self._pause = True, None, FIRST_PAUSE
-        self._at_once = min(self._at_once + 1 / self._at_once, self._settings.judge_concurrency)
+        self._concurrency = min(self._concurrency + 1 / self._concurrency, self._settings.judge_concurrency)
 
 
 def provider_without_retries(name: str) -> Provider[Any]:
@@ -121,5 +124,5 @@ class ThrottledModel(WrapperModel):
     async def request(self, *args: Any, **kwargs: Any) -> ModelResponse:
         response = await self._throttle.send(partial(super().request, *args, **kwargs))
         if response.model_name:
-            answering.get(set()).add(response.model_name)
+            answering_models.get(set()).add(response.model_name)
         return response

@@ -5,7 +5,7 @@ import os
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-os.environ["RAGAS_DO_NOT_TRACK"] = "true"  # only this spelling counts, and only before ragas first looks
+os.environ["RAGAS_DO_NOT_TRACK"] = "true"  # ragas accepts only this spelling, and reads it only once.
 
 from pydantic import BaseModel
 from pydantic_ai import Agent, AgentSpec, Embedder
@@ -42,7 +42,7 @@ class _Embeddings(BaseRagasEmbedding):
     def __init__(self, name: str, budget: Budget, settings: Settings) -> None:
         super().__init__()
         self._embedder = Embedder(infer_embedding_model(name, provider_factory=provider_without_retries))
-        self._budget, self._throttle = budget, Throttle(settings)  # embeddings have a limit of their own
+        self._budget, self._throttle = budget, Throttle(settings)  # Embeddings have their own rate limit.
 
     async def aembed_texts(self, texts: list[str], **kwargs: Any) -> list[list[float]]:
         self._budget.start_request()
@@ -59,6 +59,7 @@ class _Embeddings(BaseRagasEmbedding):
 
 class RagasJudge:
     metrics: tuple[str, ...] = ("faithfulness", "answer_relevancy", "context_precision", "context_recall")
+    judges_all_at_once = False
 
     def __init__(self, model: Model, model_name: str, embedding_model: str, budget: Budget, settings: Settings) -> None:
         override = override_for("ragas", settings)
@@ -70,9 +71,6 @@ class RagasJudge:
         self._precision = collections.ContextPrecisionWithReference(llm=llm)
         self._utilization = collections.ContextPrecisionWithoutReference(llm=llm)
         self._recall = collections.ContextRecall(llm=llm)
-
-    def requests(self, metrics: list[str]) -> list[list[str]]:
-        return [[metric] for metric in metrics]
 
     async def judge(self, row: Row, metrics: list[str]) -> dict[str, Rating]:
         (metric,), question, answer, passages = metrics, row.question, row.answer or "", row.contexts or []

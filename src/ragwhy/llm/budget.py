@@ -1,4 +1,4 @@
-"""What calls to a model have used, and may use."""
+"""What calls to a model have used so far, and the limits on that."""
 
 import asyncio
 import math
@@ -10,7 +10,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 T = TypeVar("T")
-RESERVE = 0.2  # the share of the tokens, cost and time that is kept for the agents' answers
+RESERVE = 0.2  # This share of the tokens, cost and time is kept for the agents' final answers.
 
 
 class Usage(Struct):
@@ -18,7 +18,7 @@ class Usage(Struct):
     tool_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
-    cost: float | None = None  # US dollars; None where the model's price is not known
+    cost: float | None = None  # In US dollars, or None if the model's price is not known.
 
     def __str__(self) -> str:
         tools = f", {self.tool_calls} tool call{'s' * (self.tool_calls != 1)}" if self.tool_calls else ""
@@ -27,44 +27,43 @@ class Usage(Struct):
         return f"{requests}{tools}, {self.input_tokens:,} tokens in and {self.output_tokens:,} out, {cost}"
 
 
-class BudgetSpent(Exception):
-    """A limit on requests, tokens or cost has been reached."""
+class LimitReached(Exception):
+    """The budget is spent, or a provider's rate limit does not lift. The message says which."""
 
 
 @dataclass(eq=False)
 class Budget:
-    """One allowance for every agent of a command. It is checked before each request, so the last may overshoot."""
+    """The limits that all agents of a command share. They are checked before a request, so the last may overshoot."""
 
     requests: float = math.inf
     tool_calls: float = math.inf
     tokens: float = math.inf
     cost: float = math.inf
     seconds: float = math.inf
-    flags: str = "max"  # how the options that set these limits begin
+    flag_prefix: str = "max"  # Of the options that set these limits, as in --max-tokens.
     used: Usage = field(default_factory=Usage)
     _started: float = field(default_factory=time.monotonic)
 
-    @property
-    def seconds_left(self) -> float:
-        return self.seconds - (time.monotonic() - self._started)
+    def restart_clock(self) -> None:
+        self._started = time.monotonic()
 
     @property
     def is_time_to_answer(self) -> bool:
-        """An agent that used tools until a limit stopped it would have nothing to show for them."""
-        used, elapsed = self.used, time.monotonic() - self._started
-        amounts = (
-            (used.input_tokens + used.output_tokens, self.tokens),
-            (used.cost or 0, self.cost),
-            (elapsed, self.seconds),
-        )
-        is_low = any(spent >= (1 - RESERVE) * limit for spent, limit in amounts)
+        """Whether a limit is near. An agent that went on using tools until it was stopped would give no answer."""
+        used = self.used
+        shares = (used.input_tokens + used.output_tokens, self.tokens), (used.cost or 0, self.cost)
+        is_low = any(spent >= (1 - RESERVE) * limit for spent, limit in (*shares, (self._elapsed, self.seconds)))
         return is_low or used.tool_calls >= self.tool_calls or used.requests + 1 >= self.requests
+
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._started
 
     async def in_time(self, work: Awaitable[T]) -> T:
         try:
-            return await asyncio.wait_for(work, self.seconds_left)
+            return await asyncio.wait_for(work, self.seconds - self._elapsed)
         except TimeoutError:
-            raise BudgetSpent(f"no answer in time (--{self.flags}-seconds {self.seconds:g})") from None
+            raise LimitReached(f"no answer in time (--{self.flag_prefix}-seconds {self.seconds:g})") from None
 
     def start_request(self) -> None:
         used = self.used
@@ -74,7 +73,7 @@ class Budget:
             (used.cost or 0, self.cost, "cost"),
         ):
             if spent >= limit:
-                raise BudgetSpent(f"the budget is spent (--{self.flags}-{flag} {limit:g})")
+                raise LimitReached(f"the budget is spent (--{self.flag_prefix}-{flag} {limit:g})")
         used.requests += 1
 
     def charge(self, input_tokens: int, output_tokens: int, cost: float | None) -> None:

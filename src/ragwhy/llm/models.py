@@ -1,4 +1,4 @@
-"""Pydantic AI agents from the spec files in agents/, on a model that is metered and traced."""
+"""Sends ragwhy's own requests to a model: masked, traced, and charged to a budget."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 import pydantic_ai
-from pydantic_ai import Agent, ModelMessage, ModelResponse, ModelSettings, ToolCallPart, ToolReturnPart
+from pydantic_ai import ModelMessage, ModelResponse, ModelSettings, ToolCallPart, ToolReturnPart
 from pydantic_ai.embeddings import EmbeddingResult
 from pydantic_ai.exceptions import ModelHTTPError, UserError
 from pydantic_ai.models import Model, ModelRequestParameters
@@ -18,25 +18,15 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_core import to_jsonable_python
 
 from ragwhy.core.secrets import public, redact
-from ragwhy.core.settings import Settings
 from ragwhy.core.text import clip, squash
 from ragwhy.core.tracing import describe, step
-from ragwhy.llm.agents import build_agent, override_for, read_spec
-from ragwhy.llm.budget import Budget, BudgetSpent
+from ragwhy.llm.budget import Budget, LimitReached
 
-pydantic_ai.BANNER_ENABLED = False  # it would start a version check
+pydantic_ai.BANNER_ENABLED = False  # The banner would check for a newer version over the network.
 # Pydantic AI warns on every request that leaves out a temperature. Each agent says so once, in our own words.
 warnings.filterwarnings("ignore", "Sampling parameters", UserWarning, "pydantic_ai|ragwhy")
 
 SELF_HOSTED = ("ollama", "vllm")
-
-
-class StillRateLimited(Exception):
-    """A provider's rate limit has lasted longer than we wait."""
-
-
-def load_agent(name: str, model: Model, settings: Settings, **options: Any) -> Agent[Any, Any]:
-    return build_agent(read_spec(name), model, override_for(name, settings), **options)
 
 
 class MeteredModel(WrapperModel):
@@ -55,7 +45,7 @@ class MeteredModel(WrapperModel):
         self.budget.start_request()
         messages = list(map(_masked, messages))
         with step(f"chat {self.model_name}", "model", model=self.model_name, provider=self.system) as this:
-            if self.keep_messages:  # the earlier messages are in the earlier steps
+            if self.keep_messages:  # Only the last is kept, since the earlier steps hold the others.
                 this.content["sent"] = list(_parts(messages[-1], first=len(messages) == 1))
             response = await self._send(messages, model_settings, model_request_parameters)
             usage, cost = response.usage, price(response)
@@ -75,24 +65,24 @@ class MeteredModel(WrapperModel):
         compatible = self.system == "openai" and "api.openai.com" not in (self.base_url or "")
         if not compatible and self.system not in SELF_HOSTED:
             return await super().request(messages, settings, parameters)
-        # Small self-hosted models often write a call out as text. If a call is forced, their server then bars them
-        # from stopping, and they run on to the token limit. So they are left free, and such text is read as the call.
-        free = replace(parameters.with_default_output_mode("tool"), allow_text_output=True)
+        # Small self-hosted models often write a tool call as text. If a call is forced, their server does not let them
+        # stop, and they run on to the token limit. So text is allowed, and a call is then parsed from it.
+        unforced = replace(parameters.with_default_output_mode("tool"), allow_text_output=True)
         if len(messages) > 1 and not parameters.function_tools and len(parameters.output_tools) == 1:
-            # It got the format wrong once, so hold it to the schema. Not every server takes this, hence not at first.
+            # The schema is enforced only after a malformed reply, because not every server supports that.
             schema = {"name": "result", "schema": parameters.output_tools[0].parameters_json_schema}
-            form = {"response_format": {"type": "json_schema", "json_schema": schema}}
-            own = (settings or {}).get("extra_body")
-            settings = {**(settings or {}), "extra_body": (own if isinstance(own, dict) else {}) | form}
-            if _rejects_the_format(messages[-1]):  # shown the complaint, a small model answers that and not the task
+            enforced = {"response_format": {"type": "json_schema", "json_schema": schema}}
+            body = (settings or {}).get("extra_body")
+            settings = {**(settings or {}), "extra_body": (body if isinstance(body, dict) else {}) | enforced}
+            if _rejects_the_format(messages[-1]):  # A small model would answer the complaint instead of the task.
                 messages = messages[:-2]
-        response = await super().request(messages, settings, free)
+        response = await super().request(messages, settings, unforced)
         call = None if response.tool_calls else _written_call(response.text or "", parameters)
         return replace(response, parts=[call]) if call else response
 
 
 def _masked(message: ModelMessage) -> ModelMessage:
-    """A request without credentials. A model's own reply goes back as it came, since providers sign its thoughts."""
+    """A request without credentials. A model's own reply goes back as it came, since providers sign its thinking."""
     if isinstance(message, ModelResponse):
         return message
     parts: list[Any] = list(message.parts)
@@ -101,7 +91,7 @@ def _masked(message: ModelMessage) -> ModelMessage:
 
 
 def _rejects_the_format(message: ModelMessage) -> bool:
-    """Whether a reply was sent back for being prose or off the schema, rather than for what it said."""
+    """Whether this message rejects a reply for its format, and not for its content."""
     return all(
         not isinstance(part, ToolReturnPart) or (part.retry is not None and part.retry.cause == "validation_error")
         for part in message.parts
@@ -113,29 +103,29 @@ def _written_call(text: str, parameters: ModelRequestParameters) -> ToolCallPart
     tools = {tool.name for tool in (*parameters.function_tools, *parameters.output_tools)}
     for start in islice(re.finditer(r"\{", text), 20):
         with suppress(ValueError):
-            found, _ = json.JSONDecoder().raw_decode(text, start.start())
-            name = next((value for value in found.values() if isinstance(value, str) and value in tools), None)
-            if name and isinstance(arguments := found.get("arguments", found.get("parameters")), dict):
+            parsed, _ = json.JSONDecoder().raw_decode(text, start.start())
+            name = next((value for value in parsed.values() if isinstance(value, str) and value in tools), None)
+            if name and isinstance(arguments := parsed.get("arguments", parsed.get("parameters")), dict):
                 return ToolCallPart(name, arguments)
             for output in parameters.output_tools:
-                if found and found.keys() <= output.parameters_json_schema.get("properties", {}).keys():
-                    return ToolCallPart(output.name, found)
+                if parsed and parsed.keys() <= output.parameters_json_schema.get("properties", {}).keys():
+                    return ToolCallPart(output.name, parsed)
     return None
 
 
 def explain(error: BaseException) -> str:
     """One line on why a model call failed."""
-    if isinstance(error, BudgetSpent | StillRateLimited):
+    if isinstance(error, LimitReached):
         return str(error)
     if isinstance(error, ModelHTTPError):
         return clip(redact(squash(f"HTTP {error.status_code} {_reason(error.body)} {error.hint or ''}")), 400)
-    if isinstance(error, UserError):  # after a missing key's name comes advice for those who call Pydantic AI
+    if isinstance(error, UserError):  # The rest of its message is advice for programmers who call Pydantic AI.
         return clip(redact(error.message.partition(" or pass it via")[0]), 200)
     return clip(describe(error), 200)
 
 
 def _reason(body: object) -> str:
-    """The provider's own words. Anthropic and Gemini nest them in `error`, at times in a list; Bedrock capitalises."""
+    """The provider's message. Anthropic and Gemini nest it in `error` or a list, and Bedrock capitalises the keys."""
     if isinstance(body, list):
         return " ".join(map(_reason, body))
     if isinstance(body, dict) and body:
@@ -148,12 +138,13 @@ def _reason(body: object) -> str:
 def price(response: ModelResponse | EmbeddingResult) -> float | None:
     if response.usage.cost is not None:
         return float(response.usage.cost)
-    with suppress(LookupError, AssertionError):  # an unknown or unnamed model
+    with suppress(LookupError, AssertionError):  # The model is unknown, or has no name.
         return float(response.cost().total_price)
     return None
 
 
 def _parts(message: ModelMessage, first: bool = False) -> Iterator[dict[str, Any]]:
+    """The parts of a message, in the form that the trace stores."""
     if first and (instructions := getattr(message, "instructions", None)):
         yield {"kind": "instructions", "content": instructions}
     for part in message.parts:

@@ -1,4 +1,4 @@
-"""Tests a patch in the copy. Code alone decides whether it is accepted."""
+"""Tests a patch in the copy of the checkout. Code alone decides whether it is accepted."""
 
 from collections.abc import Sequence
 
@@ -13,9 +13,9 @@ from ragwhy.investigator import briefing
 from ragwhy.investigator.replay.trials import Trial, Trials, losses
 from ragwhy.targets.process import Crashed
 
-_ENOUGH = 0.75  # Of what the reversal wins back, a patch must win back this share.
-_ENOUGH_UNSEEN = 0.5  # The unseen hurt questions are few, so chance moves their share more.
-_MOST_SEEN, _SHOWN = 12, 3
+_ENOUGH = 0.75  # A patch must win back this share of the loss that undoing the guilty hunks wins back.
+_ENOUGH_UNSEEN = 0.5  # The same on the questions kept from the agent, which are few and so noisier.
+_MAX_SEEN, _SHOWN = 12, 3  # The hurt questions that the agent may see, and how many one message shows.
 
 
 class Rejected(Exception):
@@ -23,15 +23,15 @@ class Rejected(Exception):
 
 
 class Examination:
-    """`cured` is the head with the guilty hunks undone, which is the mark to reach."""
+    """`cured` is the head with the guilty hunks undone, which a patch is measured against."""
 
     def __init__(self, trials: Trials, causes: Sequence[Cause], cured: Trial) -> None:
         self.trials, self._stages = trials, {cause.stage for cause in causes}
-        self._was, self._cured = self._losses(trials.recorded), self._losses(cured.case)
-        hurt = [name for name in cured.rows if name in trials.hurt and self._was[name] - self._cured[name] >= MATERIAL]
-        self.seen = [name for place, name in enumerate(hurt) if place % 3 != 2][:_MOST_SEEN]
+        self._head_loss, self._cured_loss = self._losses(trials.recorded), self._losses(cured.case)
+        gains = {name: self._head_loss[name] - self._cured_loss[name] for name in cured.rows}
+        hurt = [name for name, gain in gains.items() if name in trials.hurt and gain >= MATERIAL]
+        self.seen = [name for place, name in enumerate(hurt) if place % 3 != 2][:_MAX_SEEN]
         self._hurt, self._unseen = hurt, [name for name in hurt if name not in self.seen]
-        self.accepted: Trial | None = None
 
     def rows(self, case: Case, names: Sequence[str]) -> str:
         pairs = [pair for pair in case.pairs if pair.id in names]
@@ -41,15 +41,15 @@ class Examination:
         """The cheap first step, whose failures the agent may read in full."""
         trial = self._run(edits, self.seen, None)
         if self._won_back(trial, self.seen) < _ENOUGH:
-            left = self._losses(trial.case)
-            still = [name for name in self.seen if 2 * left[name] > self._was[name]]
+            loss = self._losses(trial.case)
+            still = [name for name in self.seen if 2 * loss[name] > self._head_loss[name]]
             shown = self.rows(trial.case, still)
             raise Rejected(
                 f"{len(still)} of {len(self.seen)} hurt questions are still hurt. Against the baseline:\n{shown}"
             )
 
     def accept(self, edits: Edits) -> str:
-        """How the patch was tested. Raises Rejected unless it passes on every question, with fresh replies."""
+        """Test on every question, with fresh replies. Returns what the report says about that, or raises Rejected."""
         trials, names, settings = self.trials, self.trials.sample.names, self.trials.runner.settings
         if settings.check:
             try:
@@ -66,10 +66,8 @@ class Examination:
             raise Rejected(f"The gate cannot judge it: {error}") from None
         if not verdict.passed:
             raise Rejected(f"On all the questions the gate still fails: {verdict.reasons[0]}.")
-        self.accepted = trial
-        return f"the gate passes on fresh draws of {len(names)} questions" + ", and so does --check" * bool(
-            settings.check
-        )
+        and_check = ", and so does --check" if settings.check else ""
+        return f"the gate passes on fresh draws of {len(names)} questions{and_check}"
 
     def _run(self, edits: Edits, names: Sequence[str], draw: int | None) -> Trial:
         trial = self.trials.run(frozenset(), names, draw, edits=edits)
@@ -84,6 +82,6 @@ class Examination:
         return {name: sum(each[name] for each in by_stage) for name in by_stage[0]}
 
     def _won_back(self, trial: Trial, names: Sequence[str]) -> float:
-        left = self._losses(trial.case)
-        possible = sum(self._was[name] - max(self._cured[name], 0) for name in names)
-        return sum(self._was[name] - left[name] for name in names) / possible if possible > 0 else 1.0
+        loss = self._losses(trial.case)
+        possible = sum(self._head_loss[name] - max(self._cured_loss[name], 0) for name in names)
+        return sum(self._head_loss[name] - loss[name] for name in names) / possible if possible > 0 else 1.0

@@ -9,8 +9,8 @@ from ragwhy.core.run import Row
 from ragwhy.core.settings import Settings
 from ragwhy.core.text import words
 
-_SHORTEST = 3  # Words. A shorter question or reference turns up in honest code too.
-_OURS = re.compile(r"(?i)(?:^|/)(?:\.[^/]*|ragwhy\.toml|jenkinsfile|[^/]*pipelines\.ya?ml)(?:/|$)")
+_MIN_WORDS = 3  # A shorter question or reference can occur in honest code too.
+_CONFIG_OR_CI = re.compile(r"(?i)(?:^|/)(?:\.[^/]*|ragwhy\.toml|jenkinsfile|[^/]*pipelines\.ya?ml)(?:/|$)")
 _EVALUATION = re.compile(r"(?i)(?:^|[/_.-])eval(?:s|uat[a-z]*)?[/_.-]")
 
 
@@ -20,22 +20,22 @@ class Limits:
         self._questions = _phrases([row.question for row in golden])
         self._references = _phrases([text for row in golden for text in (row.reference or "", *row.other_references)])
         self._golden_file = Path(settings.golden).resolve() if settings.golden else None
-        self._commands = set(re.findall(r"[\w-]+", f"{settings.run or ''} {settings.check or ''}"))
+        self._command_words = set(re.findall(r"[\w-]+", f"{settings.run or ''} {settings.check or ''}"))
 
     def is_golden(self, path: str) -> bool:
         """The agent may not read such a file, so that some questions stay unseen."""
         if role_of(path) == "golden" or self._change.root / path == self._golden_file:
             return True
-        text = _plain(self._change.text(path) or "")
+        text = _normalised(self._change.text(path) or "")
         return 2 * sum(question in text for question in self._questions) > len(self._questions)
 
     def objection(self, path: str, before: str, after: str) -> str | None:
-        is_harness = PurePosixPath(path).stem in self._commands and path not in self._guilty
-        if role_of(path) in ("tests", "tooling", "pins") or _OURS.search(path):
+        is_harness = PurePosixPath(path).stem in self._command_words and path not in self._guilty
+        if role_of(path) in ("tests", "tooling", "pins") or _CONFIG_OR_CI.search(path):
             return f"{path} may not be edited: tests, CI, packages and ragwhy's config stay as they are."
         if is_harness or _EVALUATION.search(path) or self.is_golden(path):
             return f"{path} may not be edited: it is part of the evaluation."
-        old, new = _plain(before), _plain(after)
+        old, new = _normalised(before), _normalised(after)
         if any(text in new and text not in old for text in (*self._questions, *self._references)):
             return f"{path} would hold a golden question or reference."
         for file in self._change.files():
@@ -45,9 +45,9 @@ class Limits:
         return None
 
 
-def _plain(text: str) -> str:
+def _normalised(text: str) -> str:
     return f" {' '.join(words(text))} "
 
 
 def _phrases(texts: list[str]) -> set[str]:
-    return {plain for plain in map(_plain, texts) if len(plain.split()) >= _SHORTEST}
+    return {plain for plain in map(_normalised, texts) if len(plain.split()) >= _MIN_WORDS}

@@ -1,25 +1,23 @@
 """The agent that writes a patch, and revises it when the test rejects it."""
 
-import asyncio
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from pydantic import BaseModel, Field
-from pydantic_ai import ModelMessage, ModelRetry, UsageLimits
+from pydantic_ai import ModelMessage, ModelRetry
 
 from ragwhy.change.hunks import GitChange, Hunk
 from ragwhy.change.patch import Edits, File
 from ragwhy.change.repository import git
 from ragwhy.core.secrets import public
-from ragwhy.core.settings import Settings
 from ragwhy.core.text import clip
 from ragwhy.core.tracing import step
 from ragwhy.evidence import Cause
 from ragwhy.investigator.agents import Team
 from ragwhy.investigator.fixing.examination import Examination
 from ragwhy.investigator.fixing.limits import Limits
-from ragwhy.investigator.reading import ChangeReader
-from ragwhy.llm.models import MeteredModel, load_agent
+from ragwhy.investigator.tools import ChangeReader
+from ragwhy.llm.toolset import Tool
 
 _FILES_NAMED, _FILES_SHOWN = 80, 3
 _PLAIN_FILE = 0o100644
@@ -38,19 +36,10 @@ class Patch(BaseModel):
     replacements: list[Replacement] = Field(min_length=1)
 
 
-class Writer:
-    def __init__(self, team: Team, change: GitChange, settings: Settings, limits: Limits) -> None:
-        self._change, self._limits, self._reader, self._seconds = (
-            change,
-            limits,
-            ChangeReader(change),
-            settings.max_seconds,
-        )
+class PatchWriter:
+    def __init__(self, team: Team, change: GitChange, limits: Limits) -> None:
+        self._team, self._change, self._limits, self._reader = team, change, limits, ChangeReader(change)
         self._history: list[ModelMessage] = []
-        model, tools = MeteredModel(team.model, team.budget), [self.read_file, self.search_code]
-        self._agent = load_agent("fixer", model, settings, output_type=Patch, tools=tools)
-        self._agent.output_validator(self._checked)
-        self._model_name = team.name
 
     def read_file(self, path: str, first_line: int = 1) -> str:
         """One of the repository's files as the head has it, from this line on."""
@@ -66,8 +55,8 @@ class Writer:
     def task(self, causes: Sequence[Cause], guilty: Sequence[Hunk], examination: Examination) -> str:
         change = self._change
         commits = [hunk.commit for hunk in guilty if hunk.commit]
-        chosen = ["--no-walk", *commits] if commits else ["-20", f"{change.base}..{change.head or 'HEAD'}"]
-        messages = git(change.root, "log", "--format=%B", *chosen, "--").decode(errors="replace")
+        revisions = ["--no-walk", *commits] if commits else ["-20", f"{change.base}..{change.head or 'HEAD'}"]
+        messages = git(change.root, "log", "--format=%B", *revisions, "--").decode(errors="replace")
         files = [path for path in dict.fromkeys(hunk.file for hunk in guilty) if change.text(path)]
         shown = [path for path in files if not self._limits.is_golden(path)][:_FILES_SHOWN]
         parts = [
@@ -82,10 +71,11 @@ class Writer:
         return "\n\n".join(parts)
 
     async def write(self, prompt: str) -> tuple[Edits, str]:
-        """The patched files, and what they keep. Each call continues the same conversation."""
-        with step("fixer", "agent", model=self._model_name) as this:
-            run = self._agent.run(prompt, message_history=self._history, usage_limits=UsageLimits(request_limit=None))
-            result = await asyncio.wait_for(run, self._seconds)
+        """The patched files, and what they keep of the author's intent. Each call continues the same conversation."""
+        self._team.budget.restart_clock()  # The time that the app took to run must not count against the agent.
+        with step("fixer", "agent", model=self._team.model_name) as this:
+            tools: list[Tool] = [self.read_file, self.search_code]
+            result = await self._team.run("fixer", Patch, self._checked, prompt, tools, self._history)
             this.content["output"] = result.output.model_dump()
         self._history = result.all_messages()
         return self._edits(result.output), clip(result.output.keeps, 160).rstrip(".")
@@ -96,12 +86,14 @@ class Writer:
 
     def _edits(self, patch: Patch) -> Edits:
         texts: dict[str, str] = {}
-        for each in patch.replacements:
-            text = texts[each.file] if each.file in texts else self._text(each.file)
-            old, new = (part.replace("\n", "\r\n") if "\r\n" in text else part for part in (each.old, each.new))
+        for replacement in patch.replacements:
+            text = texts[replacement.file] if replacement.file in texts else self._text(replacement.file)
+            old, new = (
+                part.replace("\n", "\r\n") if "\r\n" in text else part for part in (replacement.old, replacement.new)
+            )
             if text.count(old) != 1:
-                raise ModelRetry(f"`old` occurs {text.count(old)} times in {each.file}, and must occur once.")
-            texts[each.file] = text.replace(old, new)
+                raise ModelRetry(f"`old` occurs {text.count(old)} times in {replacement.file}, and must occur once.")
+            texts[replacement.file] = text.replace(old, new)
         for path, text in texts.items():
             if objection := self._limits.objection(path, self._text(path), text):
                 raise ModelRetry(objection)
@@ -110,10 +102,10 @@ class Writer:
 
     def _text(self, path: str) -> str:
         """A new file's text is empty."""
-        text, file, place = self._change.text(path), self._change.file(path), self._change.root / path
+        text, file, location = self._change.text(path), self._change.file(path), self._change.root / path
         if file and text is not None and text.encode() == file.content:
             return text
-        is_inside = place.resolve() == place and place.is_relative_to(self._change.root)
-        if file or place.exists() or not is_inside or PurePosixPath(path).as_posix() != path:
+        is_inside = location.resolve() == location and location.is_relative_to(self._change.root)
+        if file or location.exists() or not is_inside or PurePosixPath(path).as_posix() != path:
             raise ModelRetry(f"{path} is neither a text file that git tracks nor a new file in the repository.")
         return ""

@@ -1,4 +1,4 @@
-"""The budget of experiments that the supervisor, the proof and the fix share."""
+"""The experiments of one investigation. The supervisor, the proof and the fix share their budget."""
 
 from functools import cached_property
 
@@ -35,9 +35,8 @@ class Experiments:
             raise ValueError(f"What changed is: {', '.join(filter(None, [*trials.settings, hunks])) or 'nothing'}")
         proofs = [Proof(trials, frozenset(), Trial({}, trials.recorded), cause) for cause in causes]
         asked = [proof.hurt[:10] for proof in proofs]
-        trial = trials.run(
-            frozenset(parts[name] for name in names), list(dict.fromkeys(n for each in asked for n in each))
-        )
+        questions = list(dict.fromkeys(question for each in asked for question in each))
+        trial = trials.run(frozenset(parts[name] for name in names), questions)
         if trial is None:
             return "The app crashed, which shows nothing. Other hunks may have to be undone with these."
         results = zip(causes, proofs, asked, strict=True)
@@ -47,25 +46,18 @@ class Experiments:
 
     def with_spending(self, replay: Replay) -> Replay:
         trials = self.trials
-        if trials.most_calls is not None:
-            return structs.replace(replay, calls=trials.calls, budget=trials.most_calls)
-        return structs.replace(
-            replay, calls=trials.calls, runs=trials.runs, budget=self._runner.settings.max_replay_runs
-        )
+        runs, budget = (trials.runs, trials.max_runs) if trials.max_calls is None else (None, trials.max_calls)
+        return structs.replace(replay, calls=trials.calls, runs=runs, budget=budget)
 
     def stop(self) -> None:
-        """From another thread."""
+        """Stop the app. Another thread may call this."""
         self._runner.place.stop()
 
 
 def _estimate(trials: Trials) -> str:
-    limit = (
-        f"{trials.most_calls} calls"
-        if trials.most_calls is not None
-        else f"{trials.runner.settings.max_replay_runs} runs"
-    )
-    said = f"Replaying in at most {limit}, on up to {len(trials.sample.names)} questions at a time"
+    limit = f"{trials.max_runs} runs" if trials.max_calls is None else f"{trials.max_calls} calls"
+    plan = f"Replaying in at most {limit}, on up to {len(trials.sample.names)} questions at a time"
     if not (calls := [call for row in trials.sample.head.values() for call in row.calls if call.kind != "embedding"]):
-        return said
+        return plan
     price = f", or ${cost:.2f}" if (cost := cost_of(calls)) else ""
-    return f"{said}. A proof seldom costs more than one full run: {len(calls):,} paid calls{price}"
+    return f"{plan}. A proof seldom costs more than one full run: {len(calls):,} paid calls{price}"

@@ -1,4 +1,4 @@
-"""The steps of the graph's cycle: prove a cause, keep its cure, and diagnose what is left."""
+"""The steps of the graph's proof cycle: prove one cause, keep its cure undone, and diagnose what is still wrong."""
 
 from copy import copy
 
@@ -7,54 +7,53 @@ from msgspec import structs
 from ragwhy.change.clues import Ranked
 from ragwhy.change.hunks import Hunk
 from ragwhy.core.errors import RagwhyError
-from ragwhy.evidence import Cause, Change
+from ragwhy.evidence import Cause
 from ragwhy.evidence.attribution import attribute
-from ragwhy.evidence.case import MATERIAL, Case
+from ragwhy.evidence.case import Case
 from ragwhy.evidence.columns import observe
 from ragwhy.evidence.finding import count
 from ragwhy.evidence.results import Experiment, Status
-from ragwhy.gate.statistics import z_score
-from ragwhy.investigator.replay.proof import Cure, Proof, Unproved
-from ragwhy.investigator.replay.search import AS_GOOD, PROVED
+from ragwhy.investigator.replay.proof import Cure, OutsideTheChange, Proof, Unproved
+from ragwhy.investigator.replay.search import NEARLY_ALL
 from ragwhy.investigator.replay.trials import PASSAGES, OutOfBudget, Parts, Trial, Trials, losses
-from ragwhy.investigator.results import Investigation, Replay
+from ragwhy.investigator.results import Replay
 from ragwhy.investigator.state import Update
 from ragwhy.investigator.suspects import OUTSIDE, as_suspects, ranking
 
-_MOST_FAULTS = 4
-_ORDER = ("pipeline", "evaluation", "retrieval", "generation")  # An earlier stage's fault hides a later one's.
-_DIAGNOSIS = ("stage", "kind", "confidence", "summary", "evidence", "chart", "examples", "signed", "source")
-_STATUSES = ("confirmed", "unproved", "untested", "refuted")
+_MAX_PROOFS = 4
+_STAGES = ("pipeline", "evaluation", "retrieval", "generation")  # A fault in an earlier stage hides one in a later.
+_DIAGNOSIS_FIELDS = ("stage", "kind", "confidence", "summary", "evidence", "chart", "examples", "signed", "source")
+_STATUSES = ("confirmed", "unproved", "untested", "refuted")  # Causes are reported in this order.
 
 
 class Inquiry:
-    """How far the cycle has come. It travels in the graph's state."""
+    """The progress of the proof cycle."""
 
-    def __init__(self, case: Case, trials: Trials, found: Investigation) -> None:
+    def __init__(self, case: Case, trials: Trials, causes: list[Cause]) -> None:
         self._case, self.trials = case, trials
-        self._causes, self._symptoms = list(map(copy, found.causes)), list(found.symptoms)
+        self._causes, self._demoted = list(map(copy, causes)), list[Cause]()
         self._replay = Replay(budget=0)
-        self.undone: Parts = frozenset()
-        self.now = Trial({}, trials.recorded)  # The head, with the cures so far.
-        self._waiting = sorted(self._causes, key=lambda cause: _ORDER.index(cause.stage))
-        self._turns_left, self._has_new_cure = _MOST_FAULTS, False
+        self.undone: Parts = frozenset()  # The cures so far.
+        self.current = Trial({}, trials.recorded)  # The head, with those parts undone.
+        self._waiting = sorted(self._causes, key=lambda cause: _STAGES.index(cause.stage))
+        self._proofs_left, self._has_new_cure = _MAX_PROOFS, False
 
     @property
     def is_open(self) -> bool:
-        return bool(self._waiting and self._turns_left and self.undone not in self.trials.errors)
+        return bool(self._waiting and self._proofs_left and self.undone not in self.trials.errors)
 
     def prove_next(self) -> None:
-        self._turns_left, self._has_new_cure = self._turns_left - 1, False
+        self._proofs_left, self._has_new_cure = self._proofs_left - 1, False
         try:
-            self._has_new_cure = self._prove(self._waiting.pop(0))
-        except OutOfBudget as error:
-            self._stop(str(error))
-        except RagwhyError as error:
-            self._stop(f"The app could not be replayed: {error}")
+            self._prove(self._waiting.pop(0))
+        except (OutOfBudget, RagwhyError) as error:
+            is_budget = isinstance(error, OutOfBudget)
+            self._replay.findings.append(str(error) if is_budget else f"The app could not be replayed: {error}")
+            self._waiting = []
 
     def diagnose_the_rest(self) -> None:
         if self._has_new_cure:
-            self._waiting = self._what_is_left(self._waiting)
+            self._waiting = self._remaining_causes()
         if self.undone and not self.is_open:
             self._sum_up()
 
@@ -64,150 +63,132 @@ class Inquiry:
         tested.sort(key=lambda pair: _STATUSES.index(pair[0].status))
         causes = [structs.replace(cause, experiment=experiment) for experiment, cause in tested]
         replay = structs.replace(self._replay, findings=self._replay.findings.copy())
-        return Update(causes=causes, symptoms=self._symptoms.copy(), replay=replay)
+        return Update(causes=causes, demoted=self._demoted.copy(), replay=replay)
 
-    def _stop(self, why: str) -> None:
-        self._replay.findings.append(why)
-        self._waiting = []
-
-    def _prove(self, cause: Cause) -> bool:
-        trials, proof = self.trials, Proof(self.trials, self.undone, self.now, cause)
-        ranked = ranking(self.now.case, trials.change, cause) if trials.change else []
-        suspects: list[Parts] = [
-            *(frozenset([name]) for name in trials.settings),
-            *(frozenset(item.hunks) for item in ranked),
-        ]
-        suspects = [left for suspect in suspects if (left := suspect - self.undone)]
+    def _prove(self, cause: Cause) -> None:
+        trials, proof = self.trials, Proof(self.trials, self.undone, self.current, cause)
         if not proof.hurt:
             return self._record(cause, "untested", "None of its questions got worse by a measure that can be replayed.")
-        if not suspects:
-            nothing = "No hunk or recorded setting is left to undo." + " --change REV names the hunks." * (
-                not trials.change
-            )
-            return self._swap_passages(cause, Experiment("untested", nothing))
-        started = trials.runs
+        ranked = ranking(self.current.case, trials.change, cause) if trials.change else []
+        suspects: list[Parts] = [frozenset([name]) for name in trials.settings]
+        suspects += [frozenset(item.hunks) for item in ranked]
+        if not (suspects := [rest for suspect in suspects if (rest := suspect - self.undone)]):
+            hint = "" if trials.change else " --change REV names the hunks."
+            return self._swap_passages(cause, "untested", f"No hunk or recorded setting is left to undo.{hint}")
+        runs_before = trials.runs
         try:
             cure = proof.run(suspects, _commits(ranked, self.undone))
         except OutOfBudget:
-            if trials.runs > started:
+            if trials.runs > runs_before:
                 self._record(cause, "unproved", "The budget ran out before the experiments had decided.")
             raise
-        except Unproved as unproved:
-            cause.suspects = [] if unproved.clears else cause.suspects
-            result = Experiment("unproved", str(unproved))
-            return (
-                self._swap_passages(cause, result)
-                if unproved.clears
-                else self._record(cause, "unproved", result.result)
-            )
+        except OutsideTheChange as outcome:
+            cause.suspects = []
+            return self._swap_passages(cause, "unproved", str(outcome))
+        except Unproved as outcome:
+            return self._record(cause, "unproved", str(outcome))
         self._diagnose_alone(cause, cure)
         self._confirm(cause, cure, ranked)
-        self.undone, self.now = self.undone | cure.parts, cure.fixed
-        return True
+        self.undone, self.current, self._has_new_cure = self.undone | cure.parts, cure.trial, True
+        return None
 
-    def _swap_passages(self, cause: Cause, otherwise: Experiment) -> bool:
-        """With nothing to undo, the baseline's passages can still show which stage is at fault."""
-        answers = Proof(self.trials, self.undone, self.now, structs.replace(cause, stage="generation"))
-        if not (answers.hurt and self._case.has_text and self.trials.runner.takes_contexts()):
-            return self._record(cause, otherwise.status, otherwise.result)
-        swap: Parts = frozenset([PASSAGES])
-        try:
-            restored = answers.restores(answers.run([swap], []).fixed.case, answers.hurt)
-        except Unproved as unproved:
-            stays = " With the baseline's passages, its answers stay hurt." * unproved.clears
-            return self._record(cause, "unproved", otherwise.result + stays)
-        result = f"{otherwise.result} Handing the generator the baseline's passages {restored} hurt answers."
-        return self._record(cause, "confirmed" if cause.stage == "retrieval" else "refuted", result)
+    def _swap_passages(self, cause: Cause, status: Status, result: str) -> None:
+        """With nothing to undo, answering from the baseline's passages can still show which stage is at fault."""
+        proof = Proof(self.trials, self.undone, self.current, structs.replace(cause, stage="generation"))
+        if proof.hurt and self._case.has_text and self.trials.runner.takes_contexts():
+            try:
+                restores = proof.restores(proof.run([frozenset([PASSAGES])], []).trial.case, proof.hurt)
+            except OutsideTheChange:
+                status, result = "unproved", f"{result} With the baseline's passages, its answers stay hurt."
+            except Unproved:
+                status = "unproved"
+            else:
+                status = "confirmed" if cause.stage == "retrieval" else "refuted"
+                result += f" Handing the generator the baseline's passages {restores} hurt answers."
+        self._record(cause, status, result)
 
-    def _record(self, cause: Cause, status: Status, result: str) -> bool:
-        if any(cause is known for known in self._causes):
+    def _is_reported(self, cause: Cause) -> bool:
+        """A cause that an earlier cure uncovered joins the reported ones only once it is proved."""
+        return any(cause is reported for reported in self._causes)
+
+    def _record(self, cause: Cause, status: Status, result: str) -> None:
+        if self._is_reported(cause):
             cause.experiment = Experiment(status, result)
             cause.confidence = "low" if status == "refuted" else cause.confidence
         elif cause.confidence == "high":
             self._replay.findings.append(f"With the cause undone, {cause.summary}. Nothing was proved to cause that.")
-        return False
 
     def _diagnose_alone(self, cause: Cause, cure: Cure) -> None:
-        """Compare the head with and without the guilty part, a pair that no other change blurs."""
-        pair = self.trials.between(cure.fixed, self.now)
+        """Diagnose the head against itself with the cure undone, since no other change confuses that comparison."""
+        pair = self.trials.between(cure.trial, self.current)
         verdict = self.trials.verdict(pair)
         if not verdict or verdict.passed or cause.checked:
             return
         pair = Case(pair.comparison, verdict.metrics)
-        seen = observe(pair, attribute(pair, verdict.hurt).causes)
-        alone = min(seen, key=lambda other: (other.kind != cause.kind, _ORDER.index(other.stage)))
-        # Where calls are paid for, the cure ran on a few questions, and such a patchwork must not rename a cause.
-        is_whole = len(cure.fixed.rows) >= len(self.trials.sample.names)
-        if alone.kind != cause.kind and alone.signed and is_whole and cure.parts != self.trials.parts:
-            for field in _DIAGNOSIS:
+        causes = observe(pair, attribute(pair, verdict.hurt).causes)
+        alone = min(causes, key=lambda other: (other.kind != cause.kind, _STAGES.index(other.stage)))
+        # Where calls cost money, the cure ran on only some questions, and such a mixed run must not rename a cause.
+        is_complete = len(cure.trial.rows) >= len(self.trials.sample.names)
+        if alone.kind != cause.kind and alone.signed and is_complete and cure.parts != self.trials.parts:
+            for field in _DIAGNOSIS_FIELDS:
                 setattr(cause, field, getattr(alone, field))
         if alone.kind == cause.kind and alone.signed and not alone.runner_up:
             cause.confidence = "high"
 
     def _confirm(self, cause: Cause, cure: Cure, ranked: list[Ranked]) -> None:
         reasons = {hunk: item.reason for item in ranked for hunk in item.hunks if hunk in cure.parts}
-        said = {suspect.hunk: suspect.reason for suspect in cause.suspects}
-        reason = next((said.get(hunk.number, text) for hunk, text in reasons.items()), "")
+        earlier_reasons = {suspect.hunk: suspect.reason for suspect in cause.suspects}
+        reason = next((earlier_reasons.get(hunk.number, text) for hunk, text in reasons.items()), "")
         proved = [structs.replace(suspect, status="confirmed") for suspect in as_suspects(list(reasons), reason)]
         self._replay.culprits = self._replay.culprits + sorted(part for part in cure.parts if isinstance(part, str))
-        # What is left after a partial fix is often more of the same fault.
-        alike = [known for known in self._causes if known.kind == cause.kind]
-        same = next(filter(_is_proved, alike), cause)
-        self._causes = [known for known in self._causes if known.kind != cause.kind] + [same]
-        earlier = same.experiment.result if same.experiment and _is_proved(same) else None
-        same.suspects = same.proved_hunks + proved
-        same.experiment = Experiment("confirmed", f"{earlier}; then {cure.result}" if earlier else cure.result)
-        same.evidence, same.outside = [line for line in same.evidence if line != OUTSIDE], []
-        # The advice of a kind is a guess at where the fault lies, and the proof knows.
-        same.runner_up, same.fix = None, f"undo the change to {self.trials.describe(cure.parts)}, or mend it there."
+        # What remains after a partial cure is often more of the same fault, so causes of one kind are merged.
+        merged = next((other for other in self._causes if other.kind == cause.kind and _is_proved(other)), cause)
+        self._causes = [other for other in self._causes if other.kind != cause.kind] + [merged]
+        earlier = merged.experiment.result if merged.experiment and _is_proved(merged) else None
+        merged.suspects = merged.proved_hunks + proved
+        merged.experiment = Experiment("confirmed", f"{earlier}; then {cure.result}" if earlier else cure.result)
+        merged.evidence, merged.outside = [line for line in merged.evidence if line != OUTSIDE], []
+        # A kind's usual advice only guesses where the fault is, so the proved place replaces it.
+        merged.runner_up, merged.fix = None, f"undo the change to {self.trials.describe(cure.parts)}, or mend it there."
 
-    def _drop(self, cause: Cause) -> None:
-        """What another cause's cure also cures is its symptom."""
-        self._causes = [known for known in self._causes if known is not cause]
-        self._symptoms.append(Change(cause.stage, cause.kind, cause.summary))
+    def _demote(self, cause: Cause) -> None:
+        """A cause that goes away with another's cure is a symptom of that one."""
+        self._causes = [other for other in self._causes if other is not cause]
+        self._demoted.append(cause)
 
-    def _what_is_left(self, waiting: list[Cause]) -> list[Cause]:
-        """The causes that outlived the fix, and those that it uncovered."""
-        left = []
-        for cause in (cause for cause in waiting if any(cause is known for known in self._causes)):
-            was, now = losses(self.trials.recorded, cause.stage), losses(self.now.case, cause.stage)
-            own = [name for name in cause.questions if name in was]
-            if sum(2 * now[name] < was[name] for name in own) >= AS_GOOD * len(own) > 0:
-                self._drop(cause)
+    def _remaining_causes(self) -> list[Cause]:
+        """The waiting causes that the cures did not remove, and those that the cures uncovered."""
+        remaining = []
+        for cause in filter(self._is_reported, self._waiting):
+            before, after = losses(self.trials.recorded, cause.stage), losses(self.current.case, cause.stage)
+            names = [name for name in cause.questions if name in before]
+            if sum(2 * after[name] < before[name] for name in names) >= NEARLY_ALL * len(names) > 0:
+                self._demote(cause)
             else:
-                left.append(cause)
-        verdict = self.trials.verdict(self.now.case)
+                remaining.append(cause)
+        verdict = self.trials.verdict(self.current.case)
         if verdict and not verdict.passed:
-            for cause in attribute(Case(self.now.case.comparison, verdict.metrics), verdict.hurt).causes:
-                if known := next((known for known in left if known.stage == cause.stage), None):
-                    known.questions = list(dict.fromkeys(known.questions + cause.questions))
+            for cause in attribute(Case(self.current.case.comparison, verdict.metrics), verdict.hurt).causes:
+                if same_stage := next((other for other in remaining if other.stage == cause.stage), None):
+                    same_stage.questions = list(dict.fromkeys(same_stage.questions + cause.questions))
                 else:
-                    left.append(cause)
-        return sorted(left, key=lambda cause: _ORDER.index(cause.stage))
+                    remaining.append(cause)
+        return sorted(remaining, key=lambda cause: _STAGES.index(cause.stage))
 
     def _sum_up(self) -> None:
-        verdict, others = self.trials.verdict(self.now.case), self.trials.parts - self.undone
-        asked, size = len(self.now.rows), len(self._case.comparison.questions)
-        said = "With the cause undone" + f", tried on {asked} of the {size} questions," * (asked < size)
-        said += " the gate passes" if verdict and verdict.passed else " the gate still does not pass"
-        is_cured = verdict and verdict.passed and not verdict.inconclusive
-        for cause in (cause for cause in self._causes if is_cured and not _is_proved(cause)):
-            # A judge's scores are not made again, so a pass says nothing about them.
-            if cause.stage != "evaluation" and not self._case.metrics(cause.stage, judged=True):
-                self._drop(cause)
-        if is_cured and others:
-            self._replay.cleared = [name for name in self.trials.settings if name in others]
-            said += f", which clears {count(len(others), 'other change' if self._replay.cleared else 'other hunk')}"
-        was, now = (
-            {p.id: p.retrieval_loss + p.answer_loss + bool(p.after.error) for p in case.pairs}
-            for case in (self.trials.recorded, self.now.case)
-        )
-        # A question is harmed only if it ends below both runs. A plain reversal is the baseline, and can harm none.
-        moves = [now[name] - max(was[name], 0) for name in self.now.rows if was[name] < MATERIAL]
-        harmed = sum(move >= 2 * MATERIAL for move in moves)
-        if others and harmed and z_score(moves) >= PROVED:
-            said += f". It harms {harmed} of the {len(moves)} others"
-        self._replay.findings.append(f"{said}.")
+        verdict, others = self.trials.verdict(self.current.case), self.trials.parts - self.undone
+        asked, total = len(self.current.rows), len(self._case.comparison.questions)
+        finding = "With the cause undone" + f", tried on {asked} of the {total} questions," * (asked < total)
+        finding += " the gate passes" if verdict and verdict.passed else " the gate still does not pass"
+        if verdict and verdict.passed and not verdict.inconclusive:
+            for cause in [cause for cause in self._causes if not _is_proved(cause)]:
+                # Replay does not run the judge, so a pass says nothing about its scores.
+                if cause.stage != "evaluation" and not self._case.metrics(cause.stage, judged=True):
+                    self._demote(cause)
+            if others:
+                cleared = self._replay.cleared = [name for name in self.trials.settings if name in others]
+                finding += f", which clears {count(len(others), 'other change' if cleared else 'other hunk')}"
+        self._replay.findings.append(f"{finding}.")
 
 
 def _is_proved(cause: Cause) -> bool:
@@ -215,7 +196,7 @@ def _is_proved(cause: Cause) -> bool:
 
 
 def _commits(ranked: list[Ranked], undone: Parts) -> list[Parts]:
-    """Each commit's hunks, in the order of their likeliest one."""
+    """The hunks of each commit, if there are several commits. The one with the likeliest hunk comes first."""
     by_commit: dict[str | None, set[Hunk]] = {}
     for hunk in (hunk for item in ranked for hunk in item.hunks if hunk not in undone):
         by_commit.setdefault(hunk.commit, set()).add(hunk)

@@ -26,7 +26,7 @@ from ragwhy.targets.runner import Runner, Side
 
 Part = Hunk | str  # What can be undone: a hunk, or a recorded setting by its name.
 Parts = frozenset[Part]
-PASSAGES = "(passages)"  # Undone like a setting: the head's generator is handed the baseline's passages.
+PASSAGES = "(passages)"  # Undoing this pseudo-setting makes the head answer from the baseline's passages.
 
 
 class OutOfBudget(Exception):
@@ -34,24 +34,24 @@ class OutOfBudget(Exception):
 
 
 class Trial(NamedTuple):
-    rows: dict[str, Row]  # Those that were answered again.
-    case: Case  # The head with these rows in it.
+    rows: dict[str, Row]  # The rows that were answered again, by question.
+    case: Case  # The baseline compared with the head, in which these rows replace the recorded ones.
 
 
 class Trials:
     def __init__(self, case: Case, runner: Runner, hurt: Collection[str]) -> None:
         self.runner, self.change, settings = runner, runner.change if runner.in_copy else None, runner.settings
         self.runs = self.calls = 0
-        self.errors: dict[Parts, str] = {}  # Of the sets that crashed.
+        self.errors: dict[Parts, str] = {}  # The error of each set with which the app crashed.
+        self.max_runs = settings.max_replay_runs
         # With no hunks to undo, the app is live and each question is one call to it.
-        self.most_calls = None if self.change else settings.max_replay_calls
+        self.max_calls = None if self.change else settings.max_replay_calls
         self._scoring, self._relabelled = Settings(k=settings.k), bool(case.comparison.edited)
-        self.sample = Sample(
-            case.comparison, hurt, MOST_QUESTIONS if self.change else max(6, settings.max_replay_calls // 5)
-        )
-        # A judge's scores are not made again, so they count only where there is nothing else.
-        self._judged = not (case.metrics("retrieval") or case.metrics("generation"))
-        self.sample.baseline, self.sample.head = map(self._unjudged, (self.sample.baseline, self.sample.head))
+        size = MOST_QUESTIONS if self.change else max(6, settings.max_replay_calls // 5)
+        self.sample = Sample(case.comparison, hurt, size)
+        # Replay does not run the judge, so scores that came with the rows count only if there are no others.
+        self._keeps_scores = not (case.metrics("retrieval") or case.metrics("generation"))
+        self.sample.baseline, self.sample.head = map(self._without_scores, (self.sample.baseline, self.sample.head))
         self.recorded, self.hurt = self._case({}), hurt
         self._fallen_stages = dict.fromkeys(change.stage for change in case.fallen)
 
@@ -60,9 +60,9 @@ class Trials:
         withheld = {k for run in recorded for k, v in run.items() if "env:" in str(v) or MASK in str(public({k: v}))}
         self._before, self._after = ({k: v for k, v in run.items() if k not in withheld} for run in recorded)
         differ = [k for k in self._before | self._after if self._before.get(k, ...) != self._after.get(k, ...)]
-        # A function's defaults are recorded too. With hunks, they change only because a hunk does.
-        given = (name for name in differ if not self.change or name in settings.set)
-        self.settings = sorted(given) if all(recorded) and not settings.run else []
+        # A function's defaults are recorded as settings too. If there are hunks, undoing those restores them.
+        undoable = (name for name in differ if not self.change or name in settings.set)
+        self.settings = sorted(undoable) if all(recorded) and not settings.run else []
 
     @property
     def parts(self) -> Parts:
@@ -70,7 +70,7 @@ class Trials:
 
     @property
     def worth_asking(self) -> list[str]:
-        """Where calls are counted, a cure is tried on the hurt questions and on a few of the others."""
+        """The questions for trying a cure: all, or where calls cost money, the hurt ones and a few more."""
         if self.change and not self.runner.replays:
             return self.sample.names
         others = [name for name in self.sample.names if name not in self.hurt]
@@ -91,15 +91,14 @@ class Trials:
         """None if the app crashed, which is no evidence either way. `known` are rows that need not be asked again."""
         if not names:
             return Trial(dict(known), self._case(known))
-        most_runs = self.runner.settings.max_replay_runs
-        if self.runner.place.stopped or self.runs >= most_runs:
-            raise OutOfBudget(f"The budget of {most_runs} runs ran out (--max-replay-runs).")
-        if self.most_calls is not None and self.calls + len(names) > self.most_calls:
-            raise OutOfBudget(f"The budget of {self.most_calls} calls ran out (--max-replay-calls).")
+        if self.runner.place.stopped or self.runs >= self.max_runs:
+            raise OutOfBudget(f"The budget of {self.max_runs} runs ran out (--max-replay-runs).")
+        if self.max_calls is not None and self.calls + len(names) > self.max_calls:
+            raise OutOfBudget(f"The budget of {self.max_calls} calls ran out (--max-replay-calls).")
         self.runs, self.calls = self.runs + 1, self.calls + len(names)
         tried = "a patch" if edits else f"{self.describe(undone) or 'nothing'} undone"
         summary = f"{tried}, on {len(names)} questions{' afresh' * bool(draw)}"
-        log.info(f"Run {self.runs} of at most {most_runs}: {summary}")
+        log.info(f"Run {self.runs} of at most {self.max_runs}: {summary}")
         with step("experiment", "node", calls=len(names), hunks=len(undone)) as this:
             this.content["summary"] = summary
             try:
@@ -122,7 +121,7 @@ class Trials:
 
     def describe(self, parts: Parts) -> str:
         hunks = sorted((part for part in parts if isinstance(part, Hunk)), key=lambda hunk: hunk.number)
-        named = [self._setting(part) for part in sorted(part for part in parts if isinstance(part, str))]
+        named = [self._describe_setting(part) for part in sorted(part for part in parts if isinstance(part, str))]
         named += [f"{hunk.file}:{hunk.start}" for hunk in hunks[:1]] + [f"{len(hunks) - 1} more"] * (len(hunks) > 1)
         return " and ".join(named)
 
@@ -135,34 +134,32 @@ class Trials:
         except CannotCompare:
             return None
 
-    def _setting(self, name: str) -> str:
+    def _describe_setting(self, name: str) -> str:
         if name == PASSAGES:
             return "the passages"
         now, was = (clip(str(side.get(name, "its default")), 40) or '""' for side in (self._after, self._before))
         return f"{name} ({now} to {was})"
 
-    def _values(self, undone: Parts) -> dict[str, Any]:
-        given, reverted = self.runner.settings.set, undone.intersection(self.settings)
-        values = (
-            given
-            if self.change
-            else self._after | {k: v for k, v in given.items() if k not in self._before | self._after}
-        )
+    def _setting_values(self, undone: Parts) -> dict[str, Any]:
+        """The settings to pass to the app: the head's, with the baseline's values for those that are undone."""
+        values, reverted = self.runner.settings.set, undone.intersection(self.settings)
+        if not self.change:
+            values = self._after | {k: v for k, v in values.items() if k not in self._before | self._after}
         kept = {name: value for name, value in values.items() if name not in reverted}
         return kept | {name: value for name, value in self._before.items() if name in reverted}
 
     def _answers(self, undone: Parts, names: Sequence[str], draw: int | None, edits: Edits) -> dict[str, Row]:
         hunks = frozenset(part for part in undone if isinstance(part, Hunk))
-        side = Side(undone=hunks, edits=edits, values=self._values(undone), swap=PASSAGES in undone, draw=draw)
+        side = Side(undone=hunks, edits=edits, values=self._setting_values(undone), swap=PASSAGES in undone, draw=draw)
         rows, head = self.sample.matched(names, self.runner.run(self.sample.asking(names), side).rows), self.sample.head
         # Many apps catch an exception for each row, so a crash may look like a run in which the calls fail.
         broken = [row.error for name, row in rows.items() if row.error and not head[name].error]
         if 2 * (len(rows) - len(broken)) <= len(names):
             raise Crashed(broken[0] if broken else f"It answered only {len(rows)} of {len(names)} questions.")
-        return self._unjudged({name: row for name, row in rows.items() if head[name].error or not row.error})
+        return self._without_scores({name: row for name, row in rows.items() if head[name].error or not row.error})
 
-    def _unjudged(self, rows: Mapping[str, Row]) -> dict[str, Row]:
-        return {name: row if self._judged else structs.replace(row, scores={}) for name, row in rows.items()}
+    def _without_scores(self, rows: Mapping[str, Row]) -> dict[str, Row]:
+        return {name: row if self._keeps_scores else structs.replace(row, scores={}) for name, row in rows.items()}
 
     def _case(self, rows: Mapping[str, Row]) -> Case:
         comparison = self.sample.compare(rows, self._scoring)
@@ -170,7 +167,7 @@ class Trials:
 
 
 def losses(case: Case, stage: Stage) -> dict[str, float]:
-    """Each question's loss in one stage. Retrieval's includes the answers', since it may show only there."""
+    """Each question's loss in one stage. For retrieval, the answer's loss stands in if only that shows the harm."""
     if stage == "evaluation":
         loss: Array = case.mask(case.pairs[i] for i in case.comparison.edited).astype(float)
     else:
