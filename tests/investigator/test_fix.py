@@ -111,7 +111,7 @@ def test_without_a_model_the_nearest_number_that_passes_is_offered(repo):
     [
         ("suspects.with_suspects", "suspects"),
         ("replay.proof.Proof.run", "replay"),
-        ("fixing.repair.Repair.test", "test fix"),
+        ("fixing.repair.nearest_value", "test fix"),
     ],
 )
 def test_a_crash_on_the_way_to_a_fix_keeps_the_exit_code_and_what_was_proved(repo, monkeypatch, broken, step):

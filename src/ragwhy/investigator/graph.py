@@ -1,9 +1,8 @@
 """The investigation as a LangGraph graph.
 
-triage ─ suspects ─┬─ diagnose (one for each stage at fault, in parallel) ─ summarise ─┬─ prove ─ rediagnose ─┐
-                   └─ or: supervise ───────────────────────────────────────────────────┘    └──────────────────┘
+triage ─ suspects ─┬─ diagnose (one for each stage at fault, in parallel) ─ summarise ─┬─ prove ─ fix
+                   └─ or: supervise ───────────────────────────────────────────────────┘
 
-Under --fix, a proof is followed by a second cycle: write_fix ─ test_fix, and back until a patch is accepted.
 The modules for agents, replay and the fix are slow to import, so each is imported by the node that needs it.
 """
 
@@ -36,7 +35,6 @@ if TYPE_CHECKING:
 
     from ragwhy.change.hunks import GitChange
     from ragwhy.investigator.agents import Team
-    from ragwhy.investigator.fixing.repair import Repair
     from ragwhy.investigator.replay.experiments import Experiments
     from ragwhy.investigator.replay.inquiry import Inquiry
 
@@ -52,10 +50,8 @@ class Context:
     settings: Settings
     change: "GitChange | None" = None
     experiments: "Experiments | None" = None  # Only under --replay.
-    # The first node that needs one of these creates it.
-    team: "Team | None" = None
-    inquiry: "Inquiry | None" = None
-    repair: "Repair | None" = None
+    team: "Team | None" = None  # The first node that needs it creates it.
+    inquiry: "Inquiry | None" = None  # The proof leaves it here for the fix.
 
     def get_team(self) -> "Team | None":
         if self.model and not self.team:
@@ -141,66 +137,36 @@ async def supervise(state: State, runtime: Runtime[Context]) -> Output:
         return Output(result=await context.running_the_app(work))
 
 
-def to_proof_or_fix(state: State, runtime: Runtime[Context]) -> str:
-    context, causes = runtime.context, state["result"].causes
-    if not context.inquiry:
-        return "prove" if context.experiments and causes else END
-    if context.inquiry.is_open:
-        return "prove"
-    return "write_fix" if context.settings.fix and any(cause.proved_hunks for cause in causes) else END
-
-
 async def prove(state: State, runtime: Runtime[Context]) -> Output:
+    context, causes = runtime.context, state["result"].causes
+    if not (context.experiments and causes):
+        return Output(result={})
     from ragwhy.investigator.replay.inquiry import Inquiry
 
-    context = runtime.context
-    assert context.experiments
     with step("replay", "node"):
-        context.inquiry = context.inquiry or Inquiry(context.case, context.experiments.trials, state["result"].causes)
-        runtime.stream_writer(context.inquiry.update())  # An interrupted proof then shows its cause as untested.
-        await context.running_the_app(asyncio.to_thread(context.inquiry.prove_next))
-    return Output(result=context.inquiry.update())
+        context.inquiry = Inquiry(context.case, context.experiments.trials, causes)
+        work = asyncio.to_thread(context.inquiry.run, runtime.stream_writer)
+        return Output(result=await context.running_the_app(work))
 
 
-async def rediagnose(state: State, runtime: Runtime[Context]) -> Output:
-    assert runtime.context.inquiry
-    runtime.context.inquiry.diagnose_the_rest()
-    return Output(result=runtime.context.inquiry.update())
-
-
-async def write_fix(state: State, runtime: Runtime[Context]) -> Output:
+async def fix(state: State, runtime: Runtime[Context]) -> Output:
+    context, proved = runtime.context, [cause for cause in state["result"].causes if cause.proved_hunks]
+    if not (context.settings.fix and context.inquiry and context.change and proved):
+        return Output(result={})
     from ragwhy.investigator.fixing.repair import Repair
 
-    context = runtime.context
-    assert context.inquiry and context.change
-    with step("write fix", "node"):
-        context.repair = context.repair or Repair(context.inquiry, state["result"].causes, context.change, context.team)
-        return Output(result=await context.repair.propose())
-
-
-async def test_fix(state: State, runtime: Runtime[Context]) -> Output:
-    assert runtime.context.repair
-    with step("test fix", "node") as this:
-        update = await runtime.context.running_the_app(asyncio.to_thread(runtime.context.repair.test))
-        this.content["summary"] = "a patch was accepted" if "fix" in update else "no patch was accepted"
-        return Output(result=update)
-
-
-def to_revision(state: State, runtime: Runtime[Context]) -> str:
-    return "write_fix" if runtime.context.repair and runtime.context.repair.attempts_left else END
+    work = Repair(context.inquiry, proved, context.change).run(context.team)
+    return Output(result=await context.running_the_app(work))
 
 
 def _build() -> Any:
     graph = StateGraph(State, context_schema=Context)
-    for node in (triage, suspects, diagnose, summarise, supervise, prove, rediagnose, write_fix, test_fix):
+    for node in (triage, suspects, diagnose, summarise, supervise, prove, fix):
         graph.add_node(node.__name__, node)
     graph.add_edge(START, "triage").add_edge("triage", "suspects")
     graph.add_conditional_edges("suspects", fan_out, ["diagnose", "supervise", END])
-    graph.add_edge("diagnose", "summarise").add_edge("prove", "rediagnose")
-    for name in ("summarise", "supervise", "rediagnose"):
-        graph.add_conditional_edges(name, to_proof_or_fix, ["prove", "write_fix", END])
-    graph.add_edge("write_fix", "test_fix").add_conditional_edges("test_fix", to_revision, ["write_fix", END])
-    return graph.compile()
+    graph.add_edge("diagnose", "summarise").add_edge("summarise", "prove").add_edge("supervise", "prove")
+    return graph.add_edge("prove", "fix").compile()
 
 
 GRAPH = _build()

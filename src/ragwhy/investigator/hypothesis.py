@@ -21,9 +21,8 @@ def _selected(case: Case, sql: str, swapped: bool = False) -> tuple[Mask, set[st
     """The rows that a query selects, and the tables that it reads."""
     # The rows are renumbered, since a query that merely lists the hurt rows' numbers would pass any test.
     size, first = len(case.pairs), 10 * len(case.pairs)
-    columns, records, tables = select(
-        case, f"SELECT DISTINCT * FROM ({sql.rstrip().rstrip(';')}\n)", size, first, swapped
-    )
+    distinct = f"SELECT DISTINCT * FROM ({sql.rstrip().rstrip(';')}\n)"
+    columns, records, tables = select(case, distinct, size, first, swapped)
     if len(columns) > 1 or tables & {"scores", "losses"}:
         raise ModelRetry("Select only `row`, by what the rows show and not by their scores or losses.")
     numbers = {number for (number,) in records}

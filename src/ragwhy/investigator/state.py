@@ -21,7 +21,7 @@ class Update(TypedDict, total=False):
     bystanders: list[Change]
     hints: list[str]
     replay: Replay
-    fix: Fix
+    fix: Fix | None
     summary: str
     answer: Opinion
     model: str | None

@@ -7,12 +7,14 @@ from ragwhy.change.edits import NUMBER, Edit, Source
 from ragwhy.change.hunks import GitChange, Hunk
 from ragwhy.change.patch import Edits, File
 from ragwhy.investigator.fixing.examination import Examination, Rejected
+from ragwhy.investigator.fixing.patches import safe_patch
+from ragwhy.investigator.results import Fix
 
 _BISECTIONS = 4
 
 
-def nearest_value(change: GitChange, hunk: Hunk, examination: Examination) -> tuple[Edits, str] | None:
-    """Bisect between the old and the new number. Returns the edited file, and a summary for the report."""
+def nearest_value(change: GitChange, hunk: Hunk, examination: Examination) -> Fix | None:
+    """Bisect between the old and the new number."""
     edit = Edit(hunk, Source(change))
     if not (edit.only_numbers and len(edit.moves) == len(hunk.added) == 1 and (file := change.file(hunk.file))):
         return None
@@ -31,8 +33,9 @@ def nearest_value(change: GitChange, hunk: Hunk, examination: Examination) -> tu
             bad = float(text)
     for text in passing[:2]:
         with suppress(Rejected):
-            tested = examination.accept(with_value(text))
-            return with_value(text), f"{name}={text} is the nearest value found: {tested}."
+            if (patch := safe_patch(change, with_value(text))) and patch.diff:
+                tested = examination.accept(with_value(text))
+                return Fix("value", f"{name}={text} is the nearest value found: {tested}.", patch.diff)
     return None
 
 

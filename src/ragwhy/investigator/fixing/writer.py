@@ -37,8 +37,9 @@ class Patch(BaseModel):
 
 
 class PatchWriter:
-    def __init__(self, team: Team, change: GitChange, limits: Limits) -> None:
-        self._team, self._change, self._limits, self._reader = team, change, limits, ChangeReader(change)
+    def __init__(self, team: Team, change: GitChange, guilty: Sequence[Hunk]) -> None:
+        self._team, self._change, self._guilty, self._reader = team, change, guilty, ChangeReader(change)
+        self._limits = Limits(change, team.settings, team.case.comparison.questions, {hunk.file for hunk in guilty})
         self._history: list[ModelMessage] = []
 
     def read_file(self, path: str, first_line: int = 1) -> str:
@@ -52,8 +53,8 @@ class PatchWriter:
         lines = self._reader.search_code(text).split("\n")
         return "\n".join(line for line in lines if not self._limits.is_golden(line.partition(":")[0])) or "Nothing."
 
-    def task(self, causes: Sequence[Cause], guilty: Sequence[Hunk], examination: Examination) -> str:
-        change = self._change
+    def task(self, causes: Sequence[Cause], examination: Examination) -> str:
+        change, guilty = self._change, self._guilty
         commits = [hunk.commit for hunk in guilty if hunk.commit]
         revisions = ["--no-walk", *commits] if commits else ["-20", f"{change.base}..{change.head or 'HEAD'}"]
         messages = git(change.root, "log", "--format=%B", *revisions, "--").decode(errors="replace")

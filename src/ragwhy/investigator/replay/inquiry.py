@@ -1,5 +1,6 @@
-"""The steps of the graph's proof cycle: prove one cause, keep its cure undone, and diagnose what is still wrong."""
+"""Proves the causes in turn. After each proof the guilty parts stay undone, and what is still wrong is diagnosed."""
 
+from collections.abc import Callable
 from copy import copy
 
 from msgspec import structs
@@ -27,37 +28,35 @@ _STATUSES = ("confirmed", "unproved", "untested", "refuted")  # Causes are repor
 
 
 class Inquiry:
-    """The progress of the proof cycle."""
-
     def __init__(self, case: Case, trials: Trials, causes: list[Cause]) -> None:
         self._case, self.trials = case, trials
         self._causes, self._demoted = list(map(copy, causes)), list[Cause]()
         self._replay = Replay(budget=0)
         self.undone: Parts = frozenset()  # The cures so far.
         self.current = Trial({}, trials.recorded)  # The head, with those parts undone.
-        self._waiting = sorted(self._causes, key=lambda cause: _STAGES.index(cause.stage))
-        self._proofs_left, self._has_new_cure = _MAX_PROOFS, False
 
-    @property
-    def is_open(self) -> bool:
-        return bool(self._waiting and self._proofs_left and self.undone not in self.trials.errors)
-
-    def prove_next(self) -> None:
-        self._proofs_left, self._has_new_cure = self._proofs_left - 1, False
-        try:
-            self._prove(self._waiting.pop(0))
-        except (OutOfBudget, RagwhyError) as error:
-            is_budget = isinstance(error, OutOfBudget)
-            self._replay.findings.append(str(error) if is_budget else f"The app could not be replayed: {error}")
-            self._waiting = []
-
-    def diagnose_the_rest(self) -> None:
-        if self._has_new_cure:
-            self._waiting = self._remaining_causes()
-        if self.undone and not self.is_open:
+    def run(self, report: Callable[[Update], object]) -> Update:
+        """`report` gets the findings along the way, so that an interruption loses none."""
+        waiting = sorted(self._causes, key=lambda cause: _STAGES.index(cause.stage))
+        report(self._update())
+        for _ in range(_MAX_PROOFS):
+            undone_before = self.undone
+            try:
+                self._prove(waiting.pop(0))
+            except (OutOfBudget, RagwhyError) as error:
+                is_budget = isinstance(error, OutOfBudget)
+                self._replay.findings.append(str(error) if is_budget else f"The app could not be replayed: {error}")
+                break
+            report(self._update())
+            if self.undone != undone_before:
+                waiting = self._remaining_causes(waiting)
+            if not waiting or self.undone in self.trials.errors:
+                break
+        if self.undone:
             self._sum_up()
+        return self._update()
 
-    def update(self) -> Update:
+    def _update(self) -> Update:
         untested = Experiment("untested", "No experiment was run on this.")
         tested = [(cause.experiment or untested, cause) for cause in self._causes]
         tested.sort(key=lambda pair: _STATUSES.index(pair[0].status))
@@ -89,7 +88,7 @@ class Inquiry:
             return self._record(cause, "unproved", str(outcome))
         self._diagnose_alone(cause, cure)
         self._confirm(cause, cure, ranked)
-        self.undone, self.current, self._has_new_cure = self.undone | cure.parts, cure.trial, True
+        self.undone, self.current = self.undone | cure.parts, cure.trial
         return None
 
     def _swap_passages(self, cause: Cause, status: Status, result: str) -> None:
@@ -156,10 +155,10 @@ class Inquiry:
         self._causes = [other for other in self._causes if other is not cause]
         self._demoted.append(cause)
 
-    def _remaining_causes(self) -> list[Cause]:
+    def _remaining_causes(self, waiting: list[Cause]) -> list[Cause]:
         """The waiting causes that the cures did not remove, and those that the cures uncovered."""
         remaining = []
-        for cause in filter(self._is_reported, self._waiting):
+        for cause in filter(self._is_reported, waiting):
             before, after = losses(self.trials.recorded, cause.stage), losses(self.current.case, cause.stage)
             names = [name for name in cause.questions if name in before]
             if sum(2 * after[name] < before[name] for name in names) >= NEARLY_ALL * len(names) > 0:

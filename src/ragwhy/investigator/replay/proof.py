@@ -147,9 +147,8 @@ class Proof:
                 return False
             self._drawn |= cured.rows
             cure_loss, rival_loss = losses(cured.case, self._stage), losses(rival_trial.case, self._stage)
-            gains += [
-                rival_loss[name] - cure_loss[name] for name in names if name in cured.rows and name in rival_trial.rows
-            ]
+            answered = [name for name in names if name in cured.rows and name in rival_trial.rows]
+            gains += [rival_loss[name] - cure_loss[name] for name in answered]
             searched = self._latest[parts].rows if parts in self._latest else {}
             again = {name: row for name, row in cured.rows.items() if name in searched}
             rival_repeats = redraw.repeats(rival_trial.rows, trials.sample.head | self._current.rows)
