@@ -128,7 +128,7 @@ class Session:
 
             context.experiments = Experiments(case, result.gate, self._checkout.runner)
         # Keeping each intermediate result lets an interrupted command still save its trace.
-        self.result = graph.run(context, result, lambda latest: setattr(self, "result", latest))
+        graph.run(context, result, lambda latest: setattr(self, "result", latest))
 
     @contextmanager
     def _keeping_the_verdict(self, work: str) -> Iterator[None]:

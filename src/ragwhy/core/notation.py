@@ -1,4 +1,8 @@
-"""Rewrites a text's dates and amounts as its sources write them, so that notation alone changes no score."""
+"""Rewrites a text's dates and amounts as its sources write them, so that notation alone changes no score.
+
+This hides three errors: a wrong month between a name and digits, a wrong scale between a word and digits, and another
+country's dollars.
+"""
 
 import re
 import unicodedata

@@ -1,6 +1,7 @@
 """Masks credentials in whatever leaves the process. docs/secrets.md says what is masked, and where.
 
 A secret is known by its value (from the environment, a dotenv file or `remember`), or else `credentials` finds it.
+A saved run has lost its secrets, so two answers that differ only in a secret then count as the same.
 """
 
 import html

@@ -71,7 +71,7 @@ def find_defects(
 
     whole = np.flatnonzero((lengths > 0) & answered & (defects == "") & ~answers.refused & ~answers.signed_off)
     unstopped = [i for i in whole.tolist() if texts[i][-1] not in STOPS or texts[i].endswith("...")]
-    longest = lengths[np.setdiff1d(whole, unstopped)].max(initial=0)
+    longest = lengths[list(set(whole.tolist()).difference(unstopped))].max(initial=0)
     endings = {i: _ending(rows[i], texts[i], longest) for i in tracked("Checking the answers' endings", unstopped)}
     kinds = Counter(endings.values())
     usually_closes = len(whole) - len(unstopped) + kinds["stopped"] > kinds["open"]
@@ -84,7 +84,7 @@ def find_defects(
     defects[[i for i in unclosed if open_means_cut or endings[i] == "cut"]] = "cut off"
     # Many answers that have the run's greatest length, and different last characters, were sliced.
     at_limit = whole[lengths[whole] >= max(30, lengths.max(initial=0)) - 1]
-    if len(at_limit) >= len(rows) / 8 and len({texts[i][-4:] for i in np.intersect1d(at_limit, unstopped)}) >= 5:
+    if len(at_limit) >= len(rows) / 8 and len({texts[i][-4:] for i in endings.keys() & at_limit.tolist()}) >= 5:
         defects[at_limit] = "cut off"
     return defects
 

@@ -1,4 +1,7 @@
-"""Detects an answer that keeps a number from its source but changes its unit, its bound or what it belongs to."""
+"""Detects an answer that keeps a number from its source but changes its unit, its bound or what it belongs to.
+
+A synonym beside a number, as in "about 13" and "roughly 13", is mistaken for such a change.
+"""
 
 import re
 import unicodedata

@@ -9,7 +9,7 @@ from ragwhy.core.conversation import HISTORY, caption, leaves, messages
 from ragwhy.core.files import to_json
 from ragwhy.core.run import Call, Row
 from ragwhy.core.secrets import public
-from ragwhy.core.text import clip
+from ragwhy.core.text import clip, squash
 from ragwhy.evidence.calls import PARAMETER, CallPair, align
 from ragwhy.evidence.case import Case, Pair
 from ragwhy.evidence.stages import first_wrong
@@ -94,7 +94,7 @@ class _Passages(dict[tuple[str, str, str, int], int]):
             self.budget -= len(text)
         elif self.has_text:
             self.unquoted += 1
-            text = "" if name else clip((old, new)[side], 50)
+            text = "" if name else cut(squash((old, new)[side][:200]), 50)  # The case's rows are masked already.
         self.rows.append((cut(name, NAME_CHARACTERS), text))
         return self.setdefault(key, len(self))
 
