@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 import ragwhy
 from ragwhy import Row, Run
+from ragwhy.change.patch import patch_between
 from ragwhy.cli.app import app
 
 ROOT = Path(__file__).parents[1]
@@ -48,3 +49,9 @@ def scored(values, name="faithfulness"):
 
 def metric(gate, name):
     return next(change for change in gate.metrics if change.name == name)
+
+
+def undoing(change, hunks):
+    """A patch for `git apply` that undoes these hunks."""
+    after = change.undone(hunks)
+    return patch_between({path: change.file(path) for path in after}, after, 3)

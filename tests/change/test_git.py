@@ -5,6 +5,7 @@ import pytest
 from ragwhy.change.git import read_change
 from ragwhy.core.errors import RagwhyError
 from tests.change.repos import Repo
+from tests.support import undoing
 
 BODY = "".join(f"line {n}\n" for n in range(20))
 
@@ -35,7 +36,7 @@ def test_every_kind_of_edit_is_read_whatever_the_config_and_nothing_is_written(t
         ("sub/gone", "deleted", 1, ("x",), ()),
         ("z", "added", 1, (), ("new",)),
     ]
-    change.patch(change.hunks)
+    undoing(change, change.hunks)
     assert repo.snapshot() == before
 
 
@@ -103,7 +104,7 @@ def test_a_folder_that_became_a_link_is_not_followed(tmp_path):
     repo.write({"docs": tmp_path / "outside"})
     change = read_change("main", repo.root)
     assert change.files() == ["docs"]
-    repo.git("apply", feed=change.patch(change.hunks))
+    repo.git("apply", feed=undoing(change, change.hunks))
     assert not (repo.root / "docs").is_symlink()
 
 

@@ -7,6 +7,7 @@ import pytest
 from ragwhy.change.git import read_change
 from ragwhy.change.patch import File
 from tests.change.repos import Repo
+from tests.support import undoing
 
 LINES = ["", "x = 1", "-- a/b", "++ b/a", "@@ -1 +1 @@", "\\ back", "diff --git a b", "naïve\x0c", "a\rb", "tail  "]
 
@@ -58,7 +59,7 @@ def test_the_patch_gives_what_undone_gives_and_undoing_all_gives_the_base(tmp_pa
         hunks = rng.sample(change.hunks, size)
         expected = {path: file for path, file in (head | change.undone(hunks)).items() if file}
         repo.root = shutil.copytree(root, tmp_path / str(trial), symlinks=True)
-        repo.git("apply", feed=change.patch(hunks))
+        repo.git("apply", feed=undoing(change, hunks))
         assert on_disk(repo.root) == expected
     assert expected == base
 
@@ -67,7 +68,7 @@ def test_a_patch_applies_from_the_folder_of_its_files(tmp_path):
     repo = Repo(tmp_path, {"app/a.py": "1\n2\n3\n"})
     repo.write({"app/a.py": "1\n5\n3\n"})
     change = read_change("main", tmp_path / "app")
-    repo.git("-C", "app", "apply", feed=change.patch(change.hunks))
+    repo.git("-C", "app", "apply", feed=undoing(change, change.hunks))
     assert (tmp_path / "app/a.py").read_text() == "1\n2\n3\n"
 
 
@@ -94,7 +95,7 @@ def test_neighbouring_lines_of_separate_commits_are_undone_separately(tmp_path):
     change = read_change("main", tmp_path)
     assert [(h.start, h.end, h.commit) for h in change.hunks] == [(1, 2, first), (3, 3, second), (4, 4, None)]
     assert change.undone(change.hunks)["a.py"].content == b"a = 1\nb = 1\nc = 1\nd = 1"
-    repo.git("apply", feed=change.patch(change.hunks[1:2]))
+    repo.git("apply", feed=undoing(change, change.hunks[1:2]))
     assert (tmp_path / "a.py").read_text() == "a = 2\nb = 2\nc = 1\nd = 2"
 
 

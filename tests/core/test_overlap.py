@@ -22,7 +22,7 @@ def test_a_haystack_finds_exactly_the_terms_of_its_own_row(length, sifted):
     index.build()
     bag = Bag.of(*index.text_terms(questions), np.arange(len(passages)), Weights(index, questions, questions))
 
-    found = Haystack(index, lists, [bag] if sifted else []).find(bag).found
+    found = Haystack(index, lists, [bag] if sifted else []).find(bag).matched
 
     held = [set().union(*map(index.key_set, texts)) for texts in passages]
     assert found.tolist() == [key in held[row] for row, key in zip(bag.owner, keys(bag.term).tolist(), strict=True)]

@@ -42,6 +42,6 @@ def test_a_long_job_says_where_it_is(caplog):
 
 def test_a_long_computation_that_counts_nothing_still_speaks(caplog):
     with reporting():
-        Progress("Reading", 1).advance()
+        list(progress.tracked("Reading", iter("ab")))
         assert work_until(caplog, "Still working")
     assert "Reading" not in caplog.text

@@ -100,7 +100,7 @@ def test_the_join_finds_what_a_set_of_each_rows_terms_holds(rows):
     bag = Bag.of(*index.text_terms(wanted), np.arange(len(rows)), Weights(index, wanted[:1] * 0, wanted[:1] * 0))
     held = [set(terms(" ".join(texts))) for _, texts in rows]
     expected = [term in held[row] for row, term in zip(bag.owner.tolist(), keys(bag.term).tolist(), strict=True)]
-    assert Haystack(index, lists).find(bag).found.tolist() == expected
+    assert Haystack(index, lists).find(bag).matched.tolist() == expected
 
 
 def test_digits_go_on_after_a_space_an_apostrophe_or_a_colon():

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from ragwhy.change import pins
 from ragwhy.change.diffs import LARGEST_TEXT, SMALLEST_HUNKS, Authors, Block, FileDiff, authors_of_lines, readable
-from ragwhy.change.patch import File, patch_between
+from ragwhy.change.patch import File
 from ragwhy.change.repository import fields, git, git_lines
 
 Action = Literal["edited", "added", "deleted", "moved"]
@@ -138,11 +138,6 @@ class GitChange:
             if diff.old_mode:
                 result[diff.old_path if "path" in parts else diff.path] = self._without(diff, parts)
         return result
-
-    def patch(self, hunks: Iterable[Hunk], context: int = 3) -> bytes:
-        """A patch for `git apply` that undoes these hunks."""
-        after = self.undone(hunks)
-        return patch_between({path: self.file(path) for path in after}, after, context)
 
     def is_unsaved(self, hunk: Hunk) -> bool:
         """Whether undoing it deletes a file of which no commit has a copy."""

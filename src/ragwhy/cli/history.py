@@ -43,7 +43,7 @@ def evaluate(
         print_json({"format_version": FORMAT_VERSION, "rows": len(run.rows), **summary})
     else:
         rows = (([name, figure(name, mean), run.evaluators.get(name, "")], "") for name, mean in run.means.items())
-        Screen().table([f"{len(run.rows)} rows", "mean", ""], rows)
+        Screen().table([f"{len(run.rows)} row{'s' * (len(run.rows) != 1)}", "mean", ""], rows)
     if output:
         notify(f"Saved: {output}")
     try:

@@ -159,8 +159,8 @@ class Hits:
 
     def __init__(self, haystack: Haystack, bag: Bag, entry: Places, sentence: NDArray[np.int32], common: Mask) -> None:
         self.haystack, self.bag, self._entry, self._sentence, self._common = haystack, bag, entry, sentence, common
-        self.found = np.zeros(len(bag.term), bool)
-        self.found[entry] = True
+        self.matched = np.zeros(len(bag.term), bool)
+        self.matched[entry] = True
 
     def by_text(self) -> tuple[Places, Places, Array]:
         """For each owner and each text of its row: the owner, the text's place in the lists, and the shared weight."""
@@ -181,7 +181,7 @@ class Hits:
         # Of two sentences that hold as much, the shorter wins.
         shared = np.add.reduceat(bag.weight[entry], starts) - 1e-6 * haystack.lengths[sentence[starts]]
         best = np.append(sentence[starts], -1)[best_of(owner[starts], shared, len(bag.rows))]
-        inside = np.zeros(len(self.found), bool)
+        inside = np.zeros(len(self.matched), bool)
         inside[entry[best[owner] == sentence]] = True
         if len(common := self._entry[self._common]):
             inside[common] |= haystack.holds(best[bag.owner[common]], bag.term[common])

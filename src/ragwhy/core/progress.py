@@ -83,3 +83,4 @@ def tracked(doing: str, items: Iterable[T], total: int | None = None) -> Iterato
     for item in items:
         yield item
         progress.advance()
+    progress.total = progress.done  # This marks it as finished even if its length was unknown.

@@ -1,4 +1,7 @@
-"""Says what else sets a cause's questions apart, by testing the same few patterns on every column of the rows."""
+"""Says what else sets a cause's questions apart, by testing the same few patterns on every column of the rows.
+
+A pattern must cover most hurt questions and pass a test for chance, so request ids and timestamps say nothing.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -28,7 +31,7 @@ from ragwhy.evidence.table import (
 )
 from ragwhy.gate.statistics import max_t
 
-ALPHA = 0.01  # The gate's differing level.
+ALPHA = 0.01  # The significance level of a pattern.
 NEARLY_ALL = 0.75  # A mask must cover this share of the hurt questions to describe them.
 SHOWN = 3
 ANSWERS_STAYED = "The answer is unchanged to the byte"
@@ -114,7 +117,9 @@ def _old_values(column: Column, cells: Cells, least: float) -> Iterator[Pattern]
     filled = [i for i, (old, new) in cells.items() if old != "" and new != ""]
     if not column.is_behaviour:
         for value, rows in _by_value(kept, least):
-            yield Pattern(column, rows, f"{column.name} is {'set' if value == 'true' else _quoted(value)}")
+            # That the hurt questions lack one tag mostly repeats that they have another.
+            if value != "" or "true" not in kept.values():
+                yield Pattern(column, rows, f"{column.name} is {'set' if value == 'true' else _quoted(value)}")
         yield Pattern(column, filled, f"{column.name} is set")
 
 

@@ -241,7 +241,7 @@ def _count_agreeing_answers_on_topic(comparison: Comparison) -> None:
     ]
     for (run, rows), (other, other_rows) in (sides, sides[::-1]):
         terms = Bag.of(*run.index.text_terms(run.fields.answer[rows]), np.arange(len(rows)), run.weights)
-        repeated = terms.share(Haystack(run.index, Lists.of(other.fields.answer[other_rows])).find(terms).found) > 0.5
+        repeated = terms.share(Haystack(run.index, Lists.of(other.fields.answer[other_rows])).find(terms).matched) > 0.5
         agreeing = unsure[repeated & ~run.silent[rows] & ~other.silent[other_rows]]
         before[agreeing] = after[agreeing] = 1.0
 

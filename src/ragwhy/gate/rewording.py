@@ -52,7 +52,7 @@ def reworded(comparison: Comparison, name: str) -> Mask:
     facts, other_facts = both(lambda run: run.overlaps.rows.facts)
     recall, other_recall = both(lexical.recalled)
     length, other_length = both(lambda run: run.index.sizes[run.fields.answer].astype(float))
-    new_words, _ = both(lambda run: run.answers.per_row(run.answers.bag.total(run.answers.terms.loose)))
+    new_words, _ = both(lambda run: run.answers.per_row(run.answers.bag.total(run.answers.terms.unsourced)))
     keeps_the_gist = (facts > 0) | ((2 * recall >= other_recall) & (recall > 0))
     paraphrases = (new_words > 0) & keeps_the_gist & (length >= LEAST_LENGTH * other_length)
     return np.asarray(faultless & (facts >= other_facts) & (paraphrases | (recall >= other_recall)))

@@ -18,7 +18,10 @@ from ragwhy.investigator.clues import clues_for
 
 LISTED = 10  # The most suspects that a cause lists. Each may stand for several hunks.
 LINES, WIDTH = 60, 1200  # How much of a hunk's removed text, and of its added text, is shown.
-OUTSIDE = "No hunk of the change fits this, so the cause may lie outside it: in data, an index or a provider."
+OUTSIDE = (
+    "No hunk of the change visibly fits this. An untested one may still be guilty, or the cause may lie outside it: "
+    "in data, an index or a provider."
+)
 
 
 def with_suspects(case: Case, change: GitChange, cause: Cause) -> Cause:

@@ -40,9 +40,9 @@ class Answers:
         owner = np.repeat(np.arange(len(self.row_of)), self.sentences.terms)
         self.bag = bag = Bag(owner, self.terms.term, self.terms.weight, self.row_of)
         self._lengths = np.diff(index.sentence_starts)[self.sentences.sentence]
-        self._weight, self._loose = bag.total(), bag.total(self.terms.loose)
-        self._invents_figure = bag.count(self.terms.loose & bag.figures) > 0
-        self.grounded = fields.has_passages & (self.per_row(self._loose) == 0)  # Every term has a source.
+        self._weight, self._unsourced = bag.total(), bag.total(self.terms.unsourced)
+        self._invents_figure = bag.count(self.terms.unsourced & bag.figures) > 0
+        self.grounded = fields.has_passages & (self.per_row(self._unsourced) == 0)  # Every term has a source.
 
         texts = self.wording(np.arange(len(self.row_of)))
         self._asks = np.array([text.rstrip("*_ \n\0").endswith(_QUESTION_MARKS) for text in texts], bool)
@@ -86,9 +86,9 @@ class Answers:
         signature = np.add.reduceat(mixed, np.flatnonzero(firsts(self.bag.owner))) if len(mixed) else mixed
         _, group = np.unique(signature, return_inverse=True)
         questions, size = self._questions(group, self.row_of)[group], len(distinct(self._fields.question))
-        unsourced = np.bincount(group, 4 * self._loose - self._weight) > 0
+        unsourced = np.bincount(group, 4 * self._unsourced - self._weight) > 0
         # A sentence that once came from a passage or the reference is content everywhere.
-        content = ((self._loose == 0) & (self._lengths >= LABEL)) | (self.bag.count(~self.terms.referenced) == 0)
+        content = ((self._unsourced == 0) & (self._lengths >= LABEL)) | (self.bag.count(~self.terms.referenced) == 0)
         # An invented figure is content too, unless most answers have it, as they may have a telephone number.
         is_content = np.bincount(group, content | (self._invents_figure & (2 * questions <= size))) > 0
         # Two long answers may be alike because one was served twice, as by a cache.
@@ -100,13 +100,13 @@ class Answers:
     def _stock_words(self) -> Mask:
         """Words that many answers add to their passages: the model's habits of speech."""
         rows = self.row_of[self.bag.owner]
-        added = self.terms.loose & self._fields.has_passages[rows] & ~self.bag.figures
+        added = self.terms.unsourced & self._fields.has_passages[rows] & ~self.bag.figures
         stems, group = np.unique(keys(self.bag.term[added]), return_inverse=True)
         stock = stems[self._questions(group, rows[added]) >= max(3, len(distinct(self._fields.question)) / 30)]
         return np.asarray(np.isin(keys(self.bag.term), stock) & ~self.terms.referenced)
 
     def _asides(self) -> Mask:
-        aside = (self._lengths <= SHORT_SENTENCE) & (3 * self._loose >= self._weight) & ~self._invents_figure
+        aside = (self._lengths <= SHORT_SENTENCE) & (3 * self._unsourced >= self._weight) & ~self._invents_figure
         aside[aside] = [text.rstrip("*_ ").endswith(_ASIDE) for text in self.wording(np.flatnonzero(aside))]
         return np.asarray(aside)
 
@@ -124,7 +124,7 @@ class Answers:
                 for item, size in zip(items, self._lengths[rest[1:]], strict=True)
             )
             # A label may also stand before the answer itself, whose words are the passages' or the reference's.
-            if titles and self._loose[rest[1:]].any() and not self._asks[[at - 1, *rest]].any():
+            if titles and self._unsourced[rest[1:]].any() and not self._asks[[at - 1, *rest]].any():
                 listed[rest] = True
         return listed
 
@@ -135,7 +135,7 @@ class Answers:
             earlier: Places = np.cumsum(marked) - marked
             return np.asarray(earlier > earlier[np.searchsorted(self.row_of, self.row_of)])
 
-        facts = self.is_claim & ~self._asks & ((2 * self._loose < self._weight) | self._invents_figure)
+        facts = self.is_claim & ~self._asks & ((2 * self._unsourced < self._weight) | self._invents_figure)
         new_questions = questions & (
             self.bag.count(~self.terms.asked) >= LABEL / 2
         )  # This rules out an echo and "Why?"
@@ -158,7 +158,7 @@ class Answers:
         stock = self._stock_sentence[bag.owner] | self._stock_word
         informative = self.counted & ~self.terms.asked
         # Where a script has no spaces, a repeated question brings a few new n-grams at its edges.
-        edges = self.terms.loose & (bag.term >> KIND_SHIFT == GRAM)
+        edges = self.terms.unsourced & (bag.term >> KIND_SHIFT == GRAM)
         substance = self.per_row(bag.total(informative & ~edges)) + (
             self.per_row(bag.total(informative & edges)) - WORD
         ).clip(0)
@@ -174,9 +174,9 @@ class Answers:
         last = np.diff(self.row_of, append=-1) != 0
         real = np.flatnonzero(rows[self.row_of] & ((~self._aside & (self._lengths > 2)) | last))
         opening = real[firsts(self.row_of[real])]
-        quoted = (self._loose == 0) | (self.sentences.restates & (self._lengths > 3))
+        quoted = (self._unsourced == 0) | (self.sentences.restates & (self._lengths > 3))
         opening = opening[~(quoted[opening] & self._fields.has_passages[self.row_of[opening]])]
-        self._from_passages = self.bag.total(~self.terms.loose & ~self.terms.asked)
+        self._from_passages = self.bag.total(~self.terms.unsourced & ~self.terms.asked)
         return list(zip(opening.tolist(), self.wording(opening), strict=True))
 
     def _declines(self, sentence: int, text: str) -> bool:

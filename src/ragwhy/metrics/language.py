@@ -83,7 +83,7 @@ def find_switches(baseline: Analysis, earlier: Places, head: Analysis, later: Pl
 def _in_own_words(run: Analysis) -> Mask:
     """The answers worth checking: neither copied from their passages, nor only boilerplate."""
     answers = run.answers
-    reworded = answers.per_row(answers.bag.count(answers.terms.loose)) >= OWN_WORDS * answers.per_row(
+    reworded = answers.per_row(answers.bag.count(answers.terms.unsourced)) >= OWN_WORDS * answers.per_row(
         answers.sentences.terms
     )
     return np.asarray(reworded & (answers.per_row(answers.is_claim) > 0) & np.isin(run.defects, ("", "cut off")))

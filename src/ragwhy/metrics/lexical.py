@@ -49,7 +49,7 @@ def _relevancy(run: Analysis) -> Array:
 def _correctness(run: Analysis) -> Array:
     answers, overlap = run.answers, run.overlaps.rows
     # What an answer adds from its question or its passages is not wrong, only more.
-    added = answers.per_row(answers.bag.total(answers.counted & answers.terms.loose & ~answers.terms.referenced))
+    added = answers.per_row(answers.bag.total(answers.counted & answers.terms.unsourced & ~answers.terms.referenced))
     shared = recalled(run) * overlap.expected
     f_score = ratio((1 + RECALL_WEIGHT) * shared, RECALL_WEIGHT * overlap.expected + shared + added)
     return _of_answers(run, overlap.expected > 0, f_score)
@@ -92,7 +92,7 @@ def _answers_on_topic(run: Analysis) -> Array:
 
 def support(answers: Answers) -> Array:
     """How well the passages support each sentence, from 0 to 1."""
-    bag, unsourced = answers.bag, answers.terms.loose & answers.counted
+    bag, unsourced = answers.bag, answers.terms.unsourced & answers.counted
     supported = 1 - np.nan_to_num(ratio(bag.total(unsourced), bag.total(answers.counted)))
     # A claim counts as supported once half of it is in the passages. Closer wording adds the rest of its score.
     stands = np.minimum(1, supported / PARAPHRASE) ** 2 * np.where(bag.count(unsourced & bag.figures), 0.5, 1)
@@ -103,9 +103,9 @@ def support(answers: Answers) -> Array:
 
 def invents(answers: Answers) -> Mask:
     """The claims that no rewording explains: they deny their source, bring a number or name, or have no source."""
-    bag, unsourced = answers.bag, answers.terms.loose & answers.counted
+    bag, unsourced = answers.bag, answers.terms.unsourced & answers.counted
     anchored = (
-        bag.count(~answers.terms.loose & ~answers.terms.asked & (answers.terms.key | answers.terms.referenced)) > 0
+        bag.count(~answers.terms.unsourced & ~answers.terms.asked & (answers.terms.key | answers.terms.referenced)) > 0
     )
     claimed = bag.total(answers.counted & ~answers.terms.asked)  # The question's own words prove nothing.
     baseless = (bag.total(unsourced) > (1 - ANCHORED) * claimed) & (bag.total(unsourced) >= WORD) & ~anchored

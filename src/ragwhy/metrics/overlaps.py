@@ -61,7 +61,7 @@ class Fields:
         texts, owners = np.append(self.reference[rows], others.texts), np.append(np.arange(len(rows)), others.rows)
         bag = Bag.of(*index.text_terms(texts), owners, weights)
         for chosen, lists in ((self.reference, Lists.of(self.answer[rows])), (self.evidence, self.passages.take(rows))):
-            share = np.nan_to_num(bag.share(Haystack(index, lists).find(bag).found))
+            share = np.nan_to_num(bag.share(Haystack(index, lists).find(bag).matched))
             chosen[rows] = texts[best_of(owners, 1 + share, len(rows))]
 
 
@@ -99,7 +99,7 @@ class TermOverlaps(NamedTuple):
     weight: Array
     asked: Mask  # It occurs in the question.
     referenced: Mask  # It occurs in the reference.
-    loose: Mask  # It occurs in neither the passages nor the question.
+    unsourced: Mask  # It occurs in neither the passages nor the question.
     key: Mask  # It is a number or a name.
 
 
@@ -158,16 +158,16 @@ class _Batch:
             np.nan_to_num(ratio(hits.by_text()[2], hits.bag.total()[lists.rows])) for hits in (has_asked, has_evidence)
         )
         rank = np.arange(len(lists.texts)) - lists.starts[lists.rows]
-        evidence_found = evidence.share(has_evidence.found)
+        evidence_found = evidence.share(has_evidence.matched)
         sentences, terms, source = self._answers(evidence_found)
         row_of, sourced = self.answer_terms.rows, (sentences.quoted >= PARAPHRASE) & (source >= 0)
         answering = Haystack(self.index, Lists.of(self.answer))
-        answered = answering.find(expected).found
+        answered = answering.find(expected).matched
         rows = RowOverlaps(
             evidence_found=evidence_found,
             evidence_ranked=largest(lists.rows, evidence_by_passage / (rank + 1), size) + 0 * evidence_found,
-            question_found=asked.share(has_asked.found),
-            question_repeated=asked.share(answering.find(asked).found),
+            question_found=asked.share(has_asked.matched),
+            question_repeated=asked.share(answering.find(asked).matched),
             question_in_source=largest(
                 row_of[sourced], asked_by_passage[self.passages.place_of[source[sourced]]], size
             ),
@@ -187,7 +187,7 @@ class _Batch:
 
     def _beyond_question(self, texts: Places) -> Bag:
         bag = self._bag(texts, self.rows)
-        new = ~self.asking.find(bag).found
+        new = ~self.asking.find(bag).matched
         bag = bag._replace(weight=bag.weight * np.where(bag.figures | bag.capitals, KEY_WEIGHT, 1))
         return bag.where(new | (bag.count(new) == 0)[bag.owner])
 
@@ -196,14 +196,14 @@ class _Batch:
         key = _facts(bag, self._opening(self.index.sentence_starts[sentences])) & (bag.term & MARK != 0)
         in_passages = self.passages.find(bag)
         in_reference = Haystack(self.index, Lists.of(self.reference)).find(bag)
-        asked = self.asking.find(bag).found
+        asked = self.asking.find(bag).matched
         # Where the passages hold the reference, its words are only another way of saying what they say.
-        reworded = in_reference.found & ~bag.figures & (evidence_found >= PARAPHRASE)[bag.rows[bag.owner]]
-        bare = (bag.count(~in_reference.found | bag.figures) == 0) & (
+        reworded = in_reference.matched & ~bag.figures & (evidence_found >= PARAPHRASE)[bag.rows[bag.owner]]
+        bare = (bag.count(~in_reference.matched | bag.figures) == 0) & (
             np.bincount(bag.owner, minlength=len(sentences)) == 1
         )
         reworded |= bare[bag.owner]  # An answer such as "Yes" needs no passage.
-        unsourced = ~(in_passages.found | asked | reworded | self.naming.find(bag).found)
+        unsourced = ~(in_passages.matched | asked | reworded | self.naming.find(bag).matched)
         source, quoted, denies_passage = self._align(sentences, in_passages, key)
         _, expected, denies_reference = self._align(sentences, in_reference, key)
         by_sentence = SentenceOverlaps(
@@ -215,7 +215,7 @@ class _Batch:
             denies_reference=denies_reference,
             terms=np.bincount(bag.owner, minlength=len(sentences)),
         )
-        return by_sentence, TermOverlaps(bag.term, bag.weight, asked, in_reference.found, unsourced, key), source
+        return by_sentence, TermOverlaps(bag.term, bag.weight, asked, in_reference.matched, unsourced, key), source
 
     def _align(self, sentences: Places, hits: Hits, key: Mask) -> tuple[Places, Mask, Mask]:
         """Each sentence's nearest one in the haystack, the terms that they share, and whether it says otherwise."""

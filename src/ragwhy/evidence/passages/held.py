@@ -36,8 +36,8 @@ def _keeps(run: Analysis, rows: Places, passages: Haystack, others: Haystack) ->
     texts = Lists.of(fields.evidence[rows], answers, fields.question[rows])
     bag = Bag.of(*index.text_terms(texts.texts), texts.rows, run.weights)
     present = passages.find(bag)
-    remains = others.find(bag := bag.where(present.found))
-    reference, source, _ = np.nan_to_num(bag.share(remains.found), nan=1).reshape(size, 3).T
+    remains = others.find(bag := bag.where(present.matched))
+    reference, source, _ = np.nan_to_num(bag.share(remains.matched), nan=1).reshape(size, 3).T
     # A model recognises evidence by the question's words around it, so one passage must still hold both together.
     best = [
         largest(side.lists.rows, _by_passage(side, *hits.by_text()), size)
@@ -56,10 +56,10 @@ def claims_supported_by(run: Analysis, rows: Places, other: Analysis, other_rows
     bag, supported = run.answers.bag, np.zeros(len(run.answers.bag.term), bool)
     partner = np.full(len(run.rows), -1)
     partner[rows] = other_rows
-    unsourced = np.flatnonzero(run.answers.terms.loose & (partner[bag.rows[bag.owner]] >= 0))
+    unsourced = np.flatnonzero(run.answers.terms.unsourced & (partner[bag.rows[bag.owner]] >= 0))
     for start in range(0, len(unsourced), BATCH // 200):
         entries = unsourced[start : start + BATCH // 200]
         batch_rows, owner = np.unique(bag.rows[bag.owner[entries]], return_inverse=True)
         terms = Bag(owner, bag.term[entries], bag.weight[entries], np.arange(len(batch_rows)))
-        supported[entries] = Haystack(other.index, other.fields.passages.take(partner[batch_rows])).find(terms).found
+        supported[entries] = Haystack(other.index, other.fields.passages.take(partner[batch_rows])).find(terms).matched
     return supported

@@ -113,7 +113,7 @@ def _by_word_overlap(case: Case, checkable: Mask) -> Iterator[Finding]:
 def _invented(run: Analysis, rows: Places, other: Analysis, other_rows: Places) -> Mask:
     """The sentences that neither run's passages support. Both count, since a model can read through damaged text."""
     answers = run.answers
-    unsourced = answers.terms.loose & answers.counted & ~claims_supported_by(run, rows, other, other_rows)
+    unsourced = answers.terms.unsourced & answers.counted & ~claims_supported_by(run, rows, other, other_rows)
     weight = answers.bag.total(unsourced)
     mostly_unsourced = (weight >= WORD) & (weight > PARAPHRASE * answers.bag.total(answers.counted))
     denied = answers.is_claim & answers.sentences.denies_passage

@@ -39,7 +39,7 @@ class Repair:
         except (OutOfBudget, RagwhyError) as error:
             return Update(notices=[*self._notices, f"No patch could be tested in full. {error}"])
         if not (fix or team):
-            self._notices.append("No nearer value passes. With --model, an agent writes a patch.")
+            self._notices.append("Without a model, --fix only tries nearer numbers, and none passed. Add --model.")
         return Update(fix=fix, notices=self._notices)
 
     async def _written_fix(self, team: "Team") -> Fix | None:
