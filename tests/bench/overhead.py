@@ -1,6 +1,6 @@
 """The time that ragwhy adds around an app, while it finds and proves a fault in a checkout of 2 GB.
 
-python -m tests.bench.overhead [--pace 1]
+python -m tests.bench.overhead [--pace 1] [--node-modules 0]
 
 The checkout has an ignored environment of 40,000 files and an ignored index, of 1 GB each. Setup and each run sleep in
 place of real work, and log how long they took. All other time is ragwhy's. It needs 4 GB in the temporary folder.
@@ -22,7 +22,7 @@ from tests.recorder.providers import providing
 
 QUESTIONS, PACKAGES, FILES_IN_PACKAGE, MODULES = 40, 200, 200, 500
 FILES = {
-    ".gitignore": ".venv\nindex\n",
+    ".gitignore": ".venv\nindex\nnode_modules\n",
     "settings.py": "CHUNK_SIZE = 200\n\n\nTOP_K = 3\n\n\nGREETING = 'Hello'\n",
     "clock.py": """import atexit, json, os, sys, time
 
@@ -76,7 +76,7 @@ COMMAND = ["investigate", "--change", "main", "--golden", "golden.jsonl", "--rep
 COMMAND += ["--setup", ".venv/bin/python ingest.py", "--run", ".venv/bin/python evaluate.py {out} {questions}"]
 
 
-def make_checkout(root, environment):
+def make_checkout(root, environment, node_modules):
     repo = Repo(root, FILES)
     venv.create(root / ".venv", symlinks=True)
     (libraries,) = root.glob(".venv/lib/*/site-packages")
@@ -86,6 +86,7 @@ def make_checkout(root, environment):
         (folder := libraries / f"package{package}").mkdir()
         for module in range(FILES_IN_PACKAGE):
             (folder / f"module{module}.py").write_bytes(content)
+    repo.write({f"node_modules/package{n // 50}/file{n}.js": "// A line.\n" * 300 for n in range(node_modules)})
     subprocess.run([sys.executable, "-B", "ingest.py"], cwd=root, env=environment | {"PACE": "0"}, check=True)
     repo.write({"settings.py": FILES["settings.py"].replace("200", "9").replace("= 3", "= 4").replace("Hello", "Hi")})
     os.sync()  # A real checkout was written long ago, and the disk is no longer busy with it.
@@ -112,8 +113,10 @@ def measure(root, environment):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pace", default="1", help="Multiplies the app's sleeps: 20 s to set up, and 13 s to answer.")
-    pace = parser.parse_args().pace
+    parser.add_argument("--node-modules", type=int, default=0, help="Adds this many files, which are all copied.")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, providing() as provider:
-        variables = {**os.environ, "PACE": pace, "TIMES_LOG": f"{folder}/times.log", "OPENAI_BASE_URL": provider.url}
-        make_checkout(Path(folder, "app"), variables)
+        variables = os.environ | {"PACE": options.pace, "TIMES_LOG": f"{folder}/times.log"}
+        variables["OPENAI_BASE_URL"] = provider.url
+        make_checkout(Path(folder, "app"), variables, options.node_modules)
         measure(Path(folder, "app"), variables)

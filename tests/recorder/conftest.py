@@ -44,7 +44,7 @@ class Commands:
             self._monkeypatch.setenv(name, value)
 
     def calls(self):
-        self.recorder._server.settle()
+        self.recorder.settle()
         return self.tape.calls
 
     def next_run(self, draw=0):

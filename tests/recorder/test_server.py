@@ -94,10 +94,10 @@ def test_a_reply_that_depends_on_what_the_provider_holds_is_heard_but_never_repl
 
 def test_the_copys_path_is_no_part_of_a_request_but_a_reply_that_names_it_is_not_kept(app, model):
     model.script += [completion("Plain"), completion("See /first/a.md")]
-    app.tape.incidental = "/first"
+    app.tape.copy_path = "/first"
     app.ask(input="/first/a.md"), app.ask(input="Where?")
     app.next_command()
-    app.tape.incidental = "/second"
+    app.tape.copy_path = "/second"
     assert [app.ask(input="/second/a.md"), app.ask(input="Where?")] == ["Plain", "Reply 3"]
 
 
@@ -341,7 +341,9 @@ def test_a_new_model_drops_only_the_replies_of_its_name(app, model):
     app.next_command()
     model.script += [completion("New", model="small-2")]
     app.ask(seed=1)
-    assert (app.tape.replaced, app.ask(model="large"), app.ask()) == ({"small-1": "small-2"}, "Reply 2", "Reply 4")
+    app.recorder.settle()
+    assert app.tape.replaced == {"small-1": "small-2"}
+    assert (app.ask(model="large"), app.ask()) == ("Reply 2", "Reply 4")
 
 
 def test_two_deployments_are_not_one_model_that_changed(app, model):

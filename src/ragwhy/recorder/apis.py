@@ -1,4 +1,4 @@
-"""The providers' APIs: which paths are known, and where a request and a reply hold each field of a call."""
+"""The providers' APIs: their paths, and where their requests and replies keep each field of a Call."""
 
 import json
 import re
@@ -79,7 +79,7 @@ def api_for(path: str) -> Api | None:
 
 
 def can_replay(request: dict[str, Any]) -> bool:
-    """Not if it searches a hosted index, adds to a hosted conversation, or names a hosted prompt."""
+    """False if the reply depends on state at the provider, such as a hosted index, conversation or prompt."""
     names = {name for name, value in request.items() if value}
     for tool in tools if isinstance(tools := request.get("tools"), list) else ():
         names |= {*tool, str(tool.get("type"))} if isinstance(tool, dict) else set()
@@ -127,7 +127,7 @@ def read_reply(api: Api, call: Call, reply: bytes, status: int = 200) -> Call:
 
 
 def _plain_tool_call(text: str) -> str:
-    """Models space and escape their arguments in many ways."""
+    """Normalise the JSON of the arguments, which models space and escape in many ways."""
     name, _, arguments = text.partition(" ")
     with suppress(ValueError):
         arguments = json.dumps(json.loads(arguments or "{}"), ensure_ascii=False)

@@ -9,38 +9,38 @@ from ragwhy.recorder.apis import Api
 
 
 class _Entry(msgspec.Struct):
-    fields: dict[str, bytes]  # The JSON of each field of this text's entry, which is too long to parse again.
-    rest: dict[str, Any]  # The rest of that reply.
+    fields: dict[str, bytes]  # The fields of this text's entry, as raw JSON since a vector is slow to parse.
+    rest: dict[str, Any]  # The reply's other fields, such as the model.
     tokens: float
 
 
 def texts_of(api: Api, request: dict[str, Any]) -> list[Any]:
-    """A text may be given alone, and as a list of token numbers."""
+    """The texts to embed. A request may hold one text in place of a list, and token numbers in place of a text."""
     # With Jina's late chunking, each vector depends on the whole batch.
-    given = request.get(api.batch[0]) if api.batch and not request.get("late_chunking") else None
-    if isinstance(given, list) and not (given and isinstance(given[0], int)):
-        return given
-    return [given] if given else []
+    texts = request.get(api.batch[0]) if api.batch and not request.get("late_chunking") else None
+    if isinstance(texts, list) and not (texts and isinstance(texts[0], int)):
+        return texts
+    return [texts] if texts else []
 
 
 def split(api: Api, texts: list[Any], reply: bytes) -> tuple[list[bytes], bytes]:
     """The recordings, and the reply without its vectors. Raises ValueError unless it has one for each text."""
     assert api.batch
     fields = msgspec.json.decode(reply, type=dict[str, msgspec.Raw])
-    listed = fields.pop(api.batch[1], b"[]")
+    raw_entries = fields.pop(api.batch[1], b"[]")
     if api.batch[1] == "data":  # OpenAI numbers its entries, and does not promise their order.
-        entries = msgspec.json.decode(listed, type=list[dict[str, msgspec.Raw]])
+        entries = msgspec.json.decode(raw_entries, type=list[dict[str, msgspec.Raw]])
         entries.sort(key=lambda entry: bytes(entry.get("index", b"0")).zfill(9))
     else:
-        entries = [{"vector": vector} for vector in msgspec.json.decode(listed, type=list[msgspec.Raw])]
+        entries = [{"vector": vector} for vector in msgspec.json.decode(raw_entries, type=list[msgspec.Raw])]
     rest = {name: msgspec.json.decode(value) for name, value in fields.items()}
     sizes = [len(str(text)) for text in texts]
     per_character = (jmespath.search(api.reply, rest).get("input") or 0) / (sum(sizes) or 1)
-    kept = (
+    recordings = (
         _Entry({name: bytes(value) for name, value in entry.items()}, rest, size * per_character)
         for entry, size in zip(entries, sizes, strict=True)
     )
-    return list(map(msgspec.msgpack.encode, kept)), msgspec.json.encode(rest)
+    return list(map(msgspec.msgpack.encode, recordings)), msgspec.json.encode(rest)
 
 
 def join(api: Api, recordings: list[bytes]) -> tuple[bytes, bytes]:

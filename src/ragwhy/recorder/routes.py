@@ -1,13 +1,13 @@
-"""Which variables are pointed at the recorder. Each must still lead where it led before, or else is left alone."""
+"""Points the providers' address variables at the recorder, but only where calls still end up at the same server."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
 from urllib.parse import urlsplit
 
 OPENAI, ANTHROPIC = "https://api.openai.com/v1", "https://api.anthropic.com"
-# The variable that leads a provider's clients away from their default address, and the signs that they go elsewhere.
-# The app may have a default of its own, or use a route that the variable would override. OpenAI's Azure client for
-# Node reads OPENAI_BASE_URL, and would send its calls and its key to OpenAI.
+# For each provider: its address variable, its usual address, and words which show that the app may use another address.
+# If one of them occurs, the variable is left unset. For example, OpenAI's Azure client for Node reads OPENAI_BASE_URL,
+# and would send its calls and its key to OpenAI.
 _DEFAULTS = [
     ("OPENAI_BASE_URL", OPENAI, "openai_api_base|azure_?openai|langsmith_gateway|data_residency|x509_workload"),
     ("ANTHROPIC_BASE_URL", ANTHROPIC, "anthropic_(?:api_url|profile|config_dir)|langsmith_gateway"),
@@ -17,9 +17,9 @@ _DEFAULTS = [
 ]
 _NAMES = [name for name, _, _ in _DEFAULTS]
 _NAMES += ["OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT", "ANTHROPIC_API_URL", "OLLAMA_BASE_URL"]
-# What would break at the recorder's address: a proxy that the client uses for every address, Gemini's uploads and live
-# sessions, which change the address, and the Ollama program, which would listen on it.
-_BREAKS = {
+# Features that cannot work through the recorder, by the prefix of their variables: a client's own proxy, Gemini's
+# uploads and live sessions, which change the address, and the Ollama server, which would listen on it.
+_UNSUPPORTED = {
     "OPENAI": "openai_proxy",
     "ANTHROPIC": "anthropic_proxy",
     "GOOGLE": r"files\.upload|upload_?to_?file_?search|live\.connect",
@@ -36,9 +36,9 @@ class Routes:
         self, environment: Mapping[str, str], in_dotenv: Collection[str], code: str, reroute: Callable[[str], str]
     ) -> None:
         self._environment, self._reroute, self._code = environment, reroute, code.lower()
-        self._named = " ".join([*environment, *in_dotenv, code]).lower()
+        self._words = " ".join([*environment, *in_dotenv, code]).lower()
         self._proxies = [value for name, value in environment.items() if re.fullmatch("(?i)(https?|all)_proxy", name)]
-        broken = tuple(start for start, sign in _BREAKS.items() if re.search(sign, self._named))
+        broken = tuple(start for start, sign in _UNSUPPORTED.items() if re.search(sign, self._words))
         # The recorder reads no network setting from a dotenv file, and cannot use a SOCKS proxy.
         is_cut_off = any(map(_NETWORK.fullmatch, in_dotenv)) or any(url.startswith("socks") for url in self._proxies)
         self._names = [] if is_cut_off else [name for name in _NAMES if not name.startswith(broken)]
@@ -49,7 +49,7 @@ class Routes:
             # An app may also build the name, from the prefix of a settings class or from the provider's name.
             start, _, end = name.lower().partition("_")
             built = any(part in self._code for part in (f'"{start}_"', f"'{start}_'", f"}}_{end}"))
-            if not (built or name.lower() in self._named or re.search(elsewhere, self._named)):
+            if not (built or name.lower() in self._words or re.search(elsewhere, self._words)):
                 values[name] = default
                 if default == OPENAI and "llama_index" in self._code:  # It reads only the older variable.
                     values["OPENAI_API_BASE"] = default
@@ -60,7 +60,7 @@ class Routes:
         return changed
 
     def dotenv(self, text: str) -> str:
-        """Each file is changed in its own place, so whichever of them the app loads still wins."""
+        """Rewrite the addresses in a dotenv file. Each file keeps its own, so their order of precedence holds."""
 
         def replace(line: re.Match[str]) -> str:
             return line[1] + self._reroute(url) if (url := self._address(line[2], line[3])) else line[0]
@@ -68,6 +68,7 @@ class Routes:
         return _ASSIGNMENT.sub(replace, text)
 
     def _address(self, name: str, value: str) -> str | None:
+        """The provider's URL in this variable, or None if the variable must be left alone."""
         if name not in self._names:
             return None
         try:

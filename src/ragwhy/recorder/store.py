@@ -12,7 +12,7 @@ from ragwhy.core.files import private_folder
 from ragwhy.core.progress import log
 
 _MOST_BYTES = 2**30  # About 100,000 embeddings of 1,536 dimensions, beside the replies of some thousand questions.
-_LONGEST_KEPT = 30 * 24 * 3600  # Seconds. OpenAI keeps a response for so long, and a later request may refer to it.
+_KEPT_SECONDS = 30 * 24 * 3600  # OpenAI keeps a response this long, and a later request may refer to it.
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
@@ -29,7 +29,7 @@ class Recording(NamedTuple):
 
 
 class Store:
-    """With no path, it is held in memory. A store that fails only costs calls, so it never raises."""
+    """A SQLite file, or memory if there is no path. A failure only means more paid calls, so it never raises."""
 
     def __init__(self, path: Path | None) -> None:
         self._path, self._lock = path, Lock()
@@ -38,7 +38,7 @@ class Store:
     def get(self, key: str) -> Recording | None:
         with self._opened() as database:
             query = "SELECT format, body FROM replies WHERE key = ? AND made > ?"
-            row = database.execute(query, (key, time.time() - _LONGEST_KEPT)).fetchone()
+            row = database.execute(query, (key, time.time() - _KEPT_SECONDS)).fetchone()
             return Recording(*row) if row else None
         return None
 
@@ -48,7 +48,7 @@ class Store:
             database.executemany("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?, ?)", rows)
 
     def note_model(self, alias: str, model: str) -> str | None:
-        """If another model used to answer under this name, drop its replies and return it."""
+        """Note which model answers under this alias. If another did before, drop its replies and return its name."""
         with self._opened() as database:
             before = database.execute("SELECT model FROM models WHERE alias = ?", (alias,)).fetchone()
             if before != (model,):
@@ -65,7 +65,7 @@ class Store:
                     """DELETE FROM replies WHERE made < ? OR made <= (SELECT max(made) FROM (
                         SELECT made, sum(length(body)) OVER (ORDER BY made DESC) AS size FROM replies
                     ) WHERE size > ?)""",
-                    (time.time() - _LONGEST_KEPT, _MOST_BYTES),
+                    (time.time() - _KEPT_SECONDS, _MOST_BYTES),
                 )
             self._connection.close()
 

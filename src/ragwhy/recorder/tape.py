@@ -1,4 +1,4 @@
-"""Decides which reply a request gets, and keeps what happened in one run of the app."""
+"""Decides which recorded reply a request gets, and keeps the calls of the current run."""
 
 import hashlib
 import json
@@ -14,7 +14,7 @@ from ragwhy.recorder.store import Recording, Store
 
 # Headers that differ from call to call, or say nothing of what is asked. All others are part of the request, so that
 # a wrong key or a gateway's other route is never hidden by a recording.
-_INCIDENTAL = re.compile(
+_IGNORED_HEADERS = re.compile(
     r"host|connection|content-length|accept.*|user-agent|cookie|date|baggage|.*trace.*|.*request-id|.*session.*"
     r"|.*idempotency.*|x-(?:stainless|fern|goog-api-client|server-timeout|datadog|ms-useragent).*"
 )
@@ -22,56 +22,57 @@ _SHORT_LIVED = re.compile(r"Bearer (?:eyJ|ya29\.)")  # These tokens are new in e
 
 
 class Tape:
-    """A `draw` is one sample of the models' replies, which all runs of that draw share. Draw 0 outlives the command."""
+    """A draw is one sample of the models' replies. Runs of one draw share it, and only draw 0 is saved."""
 
     def __init__(self, path: Path | None, replays: bool) -> None:
         self.replays, self.spent = replays, Spending()
         self.replaced: dict[str, str] = {}  # Each model whose recordings were dropped, and the one that answers now.
-        self.incidental = ""  # A text that differs in each command and means nothing: the path of the copy.
+        self.copy_path = ""  # It differs in each command, so it is left out when requests are compared.
         self.paid: list[Call] = []
-        self._kept, self._passing = Store(path), Store(None)
+        self._saved, self._temporary = Store(path), Store(None)
         self.begin(0)
 
     def begin(self, draw: int) -> None:
         self.draw, self.calls, self.replayed = draw, list[Call](), 0
         self.failed: set[str] = set()  # The requests that never got a reply.
-        self._taken = defaultdict[str, set[int]](set)
+        self._turns = defaultdict[str, set[int]](set)
 
     def close(self) -> None:
-        self._kept.close()
-        self._passing.close()
+        self._saved.close()
+        self._temporary.close()
 
     def key(self, url: str, headers: Mapping[str, str], body: Any) -> str:
         sent = {name.lower(): value for name, value in headers.items() if not _SHORT_LIVED.match(value)}
-        telling = {name: value for name, value in sent.items() if not _INCIDENTAL.fullmatch(name)}
+        relevant = {name: value for name, value in sent.items() if not _IGNORED_HEADERS.fullmatch(name)}
         # The body keeps its order, since a model fills in a schema's fields in the order given.
-        text = json.dumps([url, sorted(telling.items()), body])
-        return hashlib.sha256(text.replace(json.dumps(self.incidental)[1:-1], "").encode()).hexdigest()
+        text = json.dumps([url, sorted(relevant.items()), body])
+        return hashlib.sha256(text.replace(json.dumps(self.copy_path)[1:-1], "").encode()).hexdigest()
 
-    def take(self, request: str) -> int:
+    def take_turn(self, request: str) -> int:
         """The nth identical request of a run gets the nth reply, as an app that samples several answers needs."""
-        self._taken[request].add(turn := next(n for n in count() if n not in self._taken[request]))
+        self._turns[request].add(turn := next(n for n in count() if n not in self._turns[request]))
         return turn
 
-    def release(self, request: str, turn: int) -> None:
+    def release_turn(self, request: str, turn: int) -> None:
         """The call failed, so its retry takes the same turn."""
-        self._taken[request].discard(turn)
+        self._turns[request].discard(turn)
 
     def get(self, key: str, draw: int) -> Recording | None:
         if not self.replays:
             return None
-        return self._passing.get(f"{key} {draw}") or (None if draw else self._kept.get(key))
+        return self._temporary.get(f"{key} {draw}") or (None if draw else self._saved.get(key))
 
     def put(self, alias: str, call: Call, recordings: dict[str, Recording], draw: int, private: bool) -> None:
+        """Record replies. `alias` is the address and model that were asked, and `private` ones are never saved."""
         alias = hashlib.sha256(alias.encode()).hexdigest()  # An address may hold a key.
-        for store in (self._kept, self._passing) if call.replied_model else ():
+        for store in (self._saved, self._temporary) if call.replied_model else ():
             if before := store.note_model(alias, call.replied_model):
                 self.replaced[before] = call.replied_model
         # A reply that names this command's copy would be wrong in the next command.
-        if draw or private or (self.incidental and self.incidental in " ".join([call.reply, *call.tool_calls])):
-            self._passing.put(alias, {f"{key} {draw}": recording for key, recording in recordings.items()})
+        if draw or private or (self.copy_path and self.copy_path in " ".join([call.reply, *call.tool_calls])):
+            self._temporary.put(alias, {f"{key} {draw}": recording for key, recording in recordings.items()})
         else:
-            self._kept.put(alias, recordings)
+            self._saved.put(alias, recordings)
 
     def count(self, call: Call, paid: int, replayed: int) -> None:
         """Embeddings are counted by the text."""
@@ -93,18 +94,16 @@ def cost_of(calls: list[Call]) -> float | None:
         return 0.0
     from genai_prices import Usage, calc_price
 
-    totals = defaultdict[str, list[Call]](list)
+    def mean_price(model: str, group: list[Call]) -> float:
+        """Long requests cost more for each token, so pricing the total of the tokens would be wrong."""
+        inputs, outputs = sum(c.input_tokens or 0 for c in group), sum(c.output_tokens or 0 for c in group)
+        usage = Usage(input_tokens=inputs // len(group), output_tokens=outputs // len(group))
+        return float(calc_price(usage, model).total_price)
+
+    by_model = defaultdict[str, list[Call]](list)
     for call in calls:
-        totals[call.replied_model or call.model].append(call)
+        by_model[call.replied_model or call.model].append(call)
     try:
-        # Prices rise with the length of a request, so each model's is that of its mean call.
-        return sum(
-            len(own) * float(calc_price(Usage(**_mean_tokens(own)), model).total_price) for model, own in totals.items()
-        )
+        return sum(len(group) * mean_price(model, group) for model, group in by_model.items())
     except LookupError:
         return None
-
-
-def _mean_tokens(calls: list[Call]) -> dict[str, Any]:
-    names = ("input_tokens", "output_tokens")
-    return {name: sum(getattr(call, name) or 0 for call in calls) // len(calls) for name in names}

@@ -31,20 +31,20 @@ class Command:
             raise SettingsError('--run needs {out}, the file to write the run to: --run "python eval.py {out}".')
 
     def ask(self, questions: Sequence[Row], keep: Callable[[Reply], object]) -> Run:
-        """Hand `keep` all that the command wrote, which may be more than was asked, or its own questions."""
+        """Pass each row that the command writes to `keep`, asked for or not. Return the run without its rows."""
         text = self._text if questions else _OPTIONAL_QUESTIONS.sub(r"\1", self._text)
         if not questions and "{questions}" in text:
             raise SettingsError(f"`{self.name}` needs questions to answer: pass --golden FILE.")
         with tempfile.TemporaryDirectory(dir=self._place.scratch) as folder:
             # {out} has no suffix, so that its content decides the format. The command may add one.
-            out, listed = Path(folder, "run"), Path(folder, "questions.jsonl")
-            listed.write_bytes(b"".join(to_json(unanswered(row)) + b"\n" for row in questions))
+            out, questions_file = Path(folder, "run"), Path(folder, "questions.jsonl")
+            questions_file.write_bytes(b"".join(to_json(unanswered(row)) + b"\n" for row in questions))
 
             def fill(part: re.Match[str]) -> str:
-                filled = part[0].replace("{out}", str(out)).replace("{questions}", str(listed))
+                filled = part[0].replace("{out}", str(out)).replace("{questions}", str(questions_file))
                 return filled if not part["bare"] else f'"{filled}"' if os.name == "nt" else shlex.quote(filled)
 
-            command = _QUOTED_OR_PLACEHOLDER.sub(fill, self._place.moved(text))
+            command = _QUOTED_OR_PLACEHOLDER.sub(fill, self._place.rewrite_paths(text))
             try:
                 self._place.execute(command, self.name, self._settings.run_timeout)
             except BaseException:
@@ -64,8 +64,8 @@ class Command:
         # A command that answered just what was asked, in that order, need not write the inputs back.
         in_order = [row.question for row in run.rows] == [row.question for row in asked]
         if in_order and not any(row.inputs for row in run.rows):
-            for row, given in zip(run.rows, asked, strict=True):
-                row.inputs = given.inputs
+            for row, question in zip(run.rows, asked, strict=True):
+                row.inputs = question.inputs
         for row in run.rows:
             keep(Reply(row, models=run.surroundings.models if run.surroundings else []))
         return structs.replace(run, rows=[], source=self.name, sha256="")

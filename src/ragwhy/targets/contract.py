@@ -1,32 +1,20 @@
-"""What every kind of target offers, and the ways in which one call to it fails."""
+"""One call to a function or an endpoint, and the ways in which it can fail."""
 
-from collections.abc import Awaitable, Callable, Mapping, Set
-from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
 
 CONCURRENCY = 16
 
-# One attempt: from a question, any given passages and its inputs, to a JSON-like reply and the seconds that it took.
+# It takes a question, any passages to answer from, and the row's inputs. It returns the reply and its latency.
 Ask = Callable[[str, list[str] | None, Mapping[str, Any]], Awaitable[tuple[Any, float]]]
 
 
-class Target(Protocol):
-    name: str
-    # These three are known once it is open.
-    takes_contexts: bool
-    defaults: dict[str, Any]
-    concurrency: int
-
-    def open(self, values: Mapping[str, Any], inputs: Set[str]) -> AbstractAsyncContextManager[Ask]:
-        """`values` are the run's settings, and `inputs` names the further inputs that some row has."""
-
-
 class CallFailed(Exception):
-    """This call failed, and would again."""
+    """The call failed. Unless it is Transient, a retry would fail too."""
 
 
 class Misconfigured(CallFailed):
-    """A failure which, if every call meets it, means that the target is wrongly described."""
+    """If every call fails like this, the target's settings are wrong."""
 
 
 class Refused(Misconfigured):
@@ -34,7 +22,7 @@ class Refused(Misconfigured):
 
 
 class Transient(CallFailed):
-    """Worth another try, after `wait` seconds if the target said so."""
+    """The call is worth a retry, after `wait` seconds if the target asked for that."""
 
     def __init__(self, message: str, wait: float = 0) -> None:
         super().__init__(message)
@@ -42,4 +30,4 @@ class Transient(CallFailed):
 
 
 class Outage(Transient):
-    """A failure which, if every call meets it, means that the target is down."""
+    """If every call fails like this, the target is down."""

@@ -23,8 +23,8 @@ from ragwhy.targets.template import Template
 from ragwhy.targets.variables import expand
 
 _CONNECT_SECONDS = 10
-_LARGEST_REPLY = 16 * 2**20  # bytes, once decompressed: more text than any model's context holds
-_LONGEST_QUOTE = 2**16  # far more than a message shows, so that no secret is cut in half within it
+_LARGEST_REPLY = 16 * 2**20  # In bytes, once decompressed. No model's context holds this much text.
+_LONGEST_QUOTE = 2**16  # A message shows far less, so no secret in it is cut in half before it is masked.
 _SHORTEST_KEY_IN_PATH = 16
 _STREAM = "text/event-stream"
 _STREAM_ENDS = (f"\ndata: {events.END}".encode(), f"\ndata:{events.END}".encode())
@@ -47,12 +47,12 @@ class Endpoint:
             self._template.check(values, inputs)
         elif "question" in values:
             raise SettingsError("--set question would replace every question of the golden set.")
-        if lost := inputs - self._template.fields if self._template else inputs & {"question"}:
-            log.warning(f"{self.name} has no placeholder for the rows' {', '.join(sorted(lost))}: not passed.")
-        self._register_literals()
+        if unsent := inputs - self._template.fields if self._template else inputs & {"question"}:
+            log.warning(f"{self.name} has no placeholder for the rows' {', '.join(sorted(unsent))}: not passed.")
+        self._remember_secrets()
 
-        async def ask(question: str, contexts: list[str] | None, given: Mapping[str, Any]) -> tuple[Any, float]:
-            fields = {name: value for name, value in {**values, **given}.items() if name not in lost}
+        async def ask(question: str, contexts: list[str] | None, row_inputs: Mapping[str, Any]) -> tuple[Any, float]:
+            fields = {name: value for name, value in {**values, **row_inputs}.items() if name not in unsent}
             body = (
                 self._template.fill(question, contexts, fields) if self._template else {"question": question, **fields}
             )
@@ -69,7 +69,8 @@ class Endpoint:
         ) as client:
             yield ask
 
-    def _register_literals(self) -> None:
+    def _remember_secrets(self) -> None:
+        """Have the credentials that are written into the address or the body masked in all output."""
         for part in _keys_in_path(self._url):
             remember(part)
         for written in self._url.query.decode().split("&"):
@@ -101,7 +102,7 @@ class Endpoint:
             if SECRET_NAME.search(name):
                 remember(value.rpartition(" ")[2] if name.endswith("authorization") else value)
             elif name not in ("content-type", "accept"):
-                for part in {value, value.rpartition(" ")[2]}:  # it may follow a scheme
+                for part in {value, value.rpartition(" ")[2]}:  # The secret may follow a scheme such as Bearer.
                     remember_literal(name, part)
         return headers
 
@@ -156,12 +157,13 @@ def _events(response: httpx2.Response, content: bytes) -> list[tuple[str, str]]:
 
 
 async def _content(response: httpx2.Response) -> bytes:
-    """The body, or just over the most that is allowed. The client decompresses in bounded pieces."""
+    """Read the body, and stop once it is over the limit. The client decompresses in small pieces."""
     content = bytearray()
     async with aclosing(response.aiter_bytes()) as pieces:
         async for piece in pieces:
             content += piece
-            ended = _is_stream(response) and content[-32:].rstrip().endswith(_STREAM_ENDS)  # it may be left open
+            # A server may leave the connection open after the last event.
+            ended = _is_stream(response) and content[-32:].rstrip().endswith(_STREAM_ENDS)
             if ended or len(content) > _LARGEST_REPLY:
                 break
     return bytes(content)
@@ -185,5 +187,5 @@ def _public_address(url: httpx2.URL) -> str:
 
 
 def _keys_in_path(url: httpx2.URL) -> list[str]:
-    """A webhook's address is often its only credential."""
+    """The parts of the path that look like keys. A webhook's address is often its only credential."""
     return [part for part in url.path.split("/") if len(part) >= _SHORTEST_KEY_IN_PATH and is_opaque(part)]

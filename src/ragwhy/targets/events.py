@@ -1,4 +1,4 @@
-"""Folds a stream of server-sent events into the one reply that it amounts to."""
+"""Merges a stream of server-sent events into one reply."""
 
 import json
 import re
@@ -13,16 +13,16 @@ from ragwhy.targets.paths import ReplyPath, outline
 from ragwhy.targets.replies import STREAMED
 
 END = "[DONE]"
-_WHOLE = ("answer", "response")
+_WHOLE_ANSWER = ("answer", "response")
 _DELTAS = ("choices[0].delta.content", "choices[0].text", "delta.text", "delta.content", "delta")
-_PIECES = (*_WHOLE, *_DELTAS, "token.text", "token", "content", "text", "chunk", "data", "message.content")
-_SPEAKS = re.compile(r"^(?:data|ai|assistant)$|message|token|delta|chunk|text|content|answer|response|stream")
-_ASIDE = re.compile(r"think|reason|tool|argument|status|context|source")
+_ANSWER_PATHS = (*_WHOLE_ANSWER, *_DELTAS, "token.text", "token", "content", "text", "chunk", "data", "message.content")
+_ANSWER_EVENT = re.compile(r"^(?:data|ai|assistant)$|message|token|delta|chunk|text|content|answer|response|stream")
+_OTHER_EVENT = re.compile(r"think|reason|tool|argument|status|context|source")
 _PAYLOADS = ("data", "content", "value")
 
 
 def fold(events: Iterable[tuple[str, str]], answer_path: ReplyPath | None) -> dict[str, Any]:
-    """From (name, data) pairs: the answer's pieces joined, lists extended, and the last value of all else."""
+    """Take (name, data) pairs. Join the answer's pieces, extend lists, and keep the last value of other fields."""
     reply: dict[str, Any] = {}
     pieces: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, text in events:
@@ -41,46 +41,48 @@ def fold(events: Iterable[tuple[str, str]], answer_path: ReplyPath | None) -> di
         raise Misconfigured(f"no event of the stream holds an answer; --answer-path says where. {outline(reply)}")
     if pieces:
         # A closing event may give the whole answer, as edited after it was streamed.
-        whole = [found for (_, path), found in pieces.items() if path in _WHOLE and len(found) == 1]
-        longest = max(pieces.values(), key=lambda found: (len(found), len(found[0])))
+        whole = [texts for (_, path), texts in pieces.items() if path in _WHOLE_ANSWER and len(texts) == 1]
+        longest = max(pieces.values(), key=lambda texts: (len(texts), len(texts[0])))
         reply["answer"] = _joined(whole[-1] if whole else longest)
     return reply | {STREAMED: True}
 
 
 def _parsed(name: str, text: str) -> Any:
-    """A piece of plain text, such as 42 or [1], may happen to be JSON."""
+    """Parse an event as JSON, unless it is a piece of text that only looks like JSON, such as 42 or [1]."""
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
         return text
     if isinstance(data, list):
-        return data if not _speaks(name) or any(isinstance(item, dict | str) for item in data) else text
+        return data if not _carries_answer(name) or any(isinstance(item, dict | str) for item in data) else text
     return data if isinstance(data, dict | str) else text
 
 
-def _speaks(kind: str) -> bool:
-    return bool(_SPEAKS.search(kind)) and not _ASIDE.search(kind)
+def _carries_answer(kind: str) -> bool:
+    return bool(_ANSWER_EVENT.search(kind)) and not _OTHER_EVENT.search(kind)
 
 
 def _pieces(kind: str, data: Any, answer_path: ReplyPath | None) -> Iterator[tuple[str, str]]:
     if answer_path:
-        found = {"": answer_path.search(data)}
+        candidates = {"": answer_path.search(data)}
     elif isinstance(data, dict):
-        found = {path: mapping.search(path, data) for path in (_PIECES if _speaks(kind) else _WHOLE)}
+        candidates = {
+            path: mapping.search(path, data) for path in (_ANSWER_PATHS if _carries_answer(kind) else _WHOLE_ANSWER)
+        }
     else:
-        found = {"": data} if _speaks(kind) else {}
-    yield from [(path, piece) for path, piece in found.items() if isinstance(piece, str) and piece][:1]
+        candidates = {"": data} if _carries_answer(kind) else {}
+    yield from [(path, piece) for path, piece in candidates.items() if isinstance(piece, str) and piece][:1]
 
 
 def _fields(kind: str, data: Any) -> dict[str, Any]:
-    """An event that carries a list is filed under its own name."""
+    """The fields that an event adds to the reply. A list goes under the event's name."""
     if not isinstance(data, dict):
-        return {"contexts" if _speaks(kind) else kind: data} if isinstance(data, list) else {}
-    carried = [data[name] for name in _PAYLOADS if isinstance(data.get(name), list) and not _speaks(kind)]
+        return {"contexts" if _carries_answer(kind) else kind: data} if isinstance(data, list) else {}
+    lists = [data[name] for name in _PAYLOADS if isinstance(data.get(name), list) and not _carries_answer(kind)]
     inner = [data[name] for name in ("message", "response") if isinstance(data.get(name), dict)]
-    opening = {"usage": inner[0].get("usage")} if inner else {}  # Anthropic's and OpenAI's Responses API
-    kept = {name: value for name, value in data.items() if name not in ("type", "event", *_WHOLE)}
-    return opening | ({kind: carried[0]} if carried else {}) | {name: v for name, v in kept.items() if v is not None}
+    usage = {"usage": inner[0].get("usage")} if inner else {}  # Anthropic and OpenAI nest the token counts.
+    kept = {name: value for name, value in data.items() if name not in ("type", "event", *_WHOLE_ANSWER)}
+    return usage | ({kind: lists[0]} if lists else {}) | {name: v for name, v in kept.items() if v is not None}
 
 
 def _merge(reply: dict[str, Any], fields: dict[str, Any]) -> None:
@@ -89,7 +91,7 @@ def _merge(reply: dict[str, Any], fields: dict[str, Any]) -> None:
         if isinstance(value, dict) and isinstance(known, dict):
             _merge(known, value)
         elif isinstance(value, list) and isinstance(known, list) and name != "choices":
-            reply[name] = value if value[: len(known)] == known else known + value  # some send the list again
+            reply[name] = value if value[: len(known)] == known else known + value  # Some resend the list.
         elif value is not None:
             reply[name] = value
 

@@ -1,4 +1,4 @@
-"""Tells whether the runs put the change to the test. If they did not, they agree for the wrong reason."""
+"""Checks that the runs exercised the change. Two runs that never used the changed code agree, but prove nothing."""
 
 import re
 from collections.abc import Sequence
@@ -16,59 +16,67 @@ from ragwhy.targets.process import Crashed
 from ragwhy.targets.runner import Runner
 
 _IMPORT = re.compile(r"\s*(?:import|from)\s")
-_ASKED = ("retrieve", "invoke", "query", "chat")  # The methods through which a target that is an object is called.
+_ENTRY_METHODS = ("retrieve", "invoke", "query", "chat")  # ragwhy calls these on a target that is an object.
 
 
 class Exercise:
-    """Made just after the head's run, from what that run and its setup did."""
+    """Create it just after the head's run, since it reads what that run and its setup did."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner, self._sides, self._source = runner, runner.sides, Source(runner.sides.change)
         self._hunks = list(filter(self._may_matter, runner.sides.change.hunks))
-        self._entries = {*NAME.findall(runner.settings.target), *_ASKED} if runner.settings.target else set()
-        self._note()
+        self._entry_points = (
+            {*NAME.findall(runner.settings.target), *_ENTRY_METHODS} if runner.settings.target else set()
+        )
+        self._read_activity()
 
-    def _note(self) -> None:
-        snapshot, run, setup = self._sides.snapshot, self._runner.noted, self._sides.set_up
-        self._by_run, self._by_setup = ({snapshot.in_git.get(path, "") for path in each.read} for each in (run, setup))
-        self._reused = set(filter(snapshot.is_state, run.read)) - setup.written - self._sides.copy.left_out
+    def _read_activity(self) -> None:
+        snapshot, run, setup = self._sides.snapshot, self._runner.activity, self._sides.setup_activity
+        self._read_by_run, self._read_by_setup = (
+            {snapshot.in_git.get(path, "") for path in each.read} for each in (run, setup)
+        )
+        # The run read these ignored files of the user's, and setup did not rebuild them.
+        self._reused_data = set(filter(snapshot.is_state, run.read)) - setup.written - self._sides.copy.left_out
         built = any(not snapshot.is_installed(path) for path in run.read & setup.written)
         # An ingest may put a new file beside the user's old ones, and then the app searches them all.
         added = {(path.parent, path.suffix) for path in map(Path, setup.written - snapshot.files.keys())}
-        is_mixed = any((path.parent, path.suffix) in added for path in map(Path, self._reused))
-        self._is_rebuilt = bool(self._runner.settings.setup) and ((built and not is_mixed) or not self._reused)
+        is_mixed = any((path.parent, path.suffix) in added for path in map(Path, self._reused_data))
+        self._is_rebuilt = bool(self._runner.settings.setup) and ((built and not is_mixed) or not self._reused_data)
 
     def found_stale_index(self, questions: Sequence[Row]) -> bool:
-        """Many apps build their index only if it is missing. If this one does, every side now goes without it."""
-        snapshot, sides, read = self._sides.snapshot, self._sides, self._runner.noted.read | self._sides.set_up.read
-        if self._is_rebuilt or not (self._reused and self._hunks):
-            return False
-        in_git = {folder for path in snapshot.in_git for folder in Path(path).parents}
-        tops = {Path(path) if Path(path).parent in in_git else Path(path).parent for path in self._reused}
-        index, before = (
-            {p for p in snapshot.files if not tops.isdisjoint((Path(p), *Path(p).parents))},
-            sides.copy.left_out,
+        """Find out whether the app builds its index when it is missing. If so, every side now starts without it."""
+        snapshot, sides, read = (
+            self._sides.snapshot,
+            self._sides,
+            self._runner.activity.read | self._sides.setup_activity.read,
         )
+        if self._is_rebuilt or not (self._reused_data and self._hunks):
+            return False
+        # An index is often a folder, and the app looks for the folder. So all of it goes, unless git has files there.
+        tracked_folders = {folder for path in snapshot.in_git for folder in Path(path).parents}
+        roots = {path if path.parent in tracked_folders else path.parent for path in map(Path, self._reused_data)}
+        index = {path for path in snapshot.files if not roots.isdisjoint((Path(path), *Path(path).parents))}
+        before = sides.copy.left_out
         log.info("Checking whether the app builds its own index")
         sides.leave_out(before | index)
         with suppress(Crashed):
             self._runner.run(questions[:1])
-            steps = self._runner.noted, sides.set_up
-            # An app that only makes an empty store reads no documents for it.
+            steps = self._runner.activity, sides.setup_activity
+            # Writing the index is not enough: an app that reads no documents has only created an empty store.
             if any(
                 step.written & index and any(p in snapshot.files for p in step.read - read - index) for step in steps
             ):
-                self._note()
+                self._read_activity()
                 return True
         sides.leave_out(before)
         return False
 
     def check(self, baseline: Run, head: Run) -> None:
-        """Raise unless a pass would be true of the whole change."""
+        """Raise CannotCompare if some hunk that may affect quality was not exercised."""
         files = list(dict.fromkeys(hunk.file for hunk in self._hunks if not self._was_tested(hunk, baseline, head)))
         if not files:
             return
-        settings, index = self._runner.settings, min(self._reused, default=None)
+        settings, index = self._runner.settings, min(self._reused_data, default=None)
         if not settings.setup:
             advice = "Give the command that installs and ingests as --setup COMMAND, or `setup` in the config."
         elif not all(map(self._sides.affects_setup, files)):
@@ -82,11 +90,11 @@ class Exercise:
 
     def _may_matter(self, hunk: Hunk) -> bool:
         role, path = role_of(hunk.file), self._sides.snapshot.root / hunk.file
-        is_ours = path.name == "ragwhy.toml" or hunk.file.startswith(".gitlab")
-        is_beside = Path.cwd().is_relative_to(path.parent)
-        if is_ours or role in ("tests", "tooling", "golden") or (role == "docs" and is_beside):
+        is_gate_config = path.name == "ragwhy.toml" or hunk.file.startswith(".gitlab")
+        is_top_level = Path.cwd().is_relative_to(path.parent)
+        if is_gate_config or role in ("tests", "tooling", "golden") or (role == "docs" and is_top_level):
             return False
-        if is_beside and role in ("data", "config") and self._sides.change.is_unsaved(hunk):
+        if is_top_level and role in ("data", "config") and self._sides.change.is_unsaved(hunk):
             # A report or a patch from an earlier command is no document, unless the code looks for such a file.
             return any(map(self._source.mentions, (path.name, f"*{path.suffix}")))
         if hunk.action != "edited" or not (lines := hunk.removed + hunk.added):
@@ -100,9 +108,9 @@ class Exercise:
 
     def _was_tested(self, hunk: Hunk, baseline: Run, head: Run) -> bool:
         if not self._sides.affects_setup(hunk.file):  # Setup was not run again for it.
-            return self._reached(hunk, self._by_run) or not self._reached(hunk, self._by_setup)
+            return self._reached(hunk, self._read_by_run) or not self._reached(hunk, self._read_by_setup)
         if role_of(hunk.file) != "pins":
-            return self._is_rebuilt or self._reached(hunk, self._by_run)
+            return self._is_rebuilt or self._reached(hunk, self._read_by_run)
         named = pins.versions("\n".join(hunk.removed)).keys() | pins.versions("\n".join(hunk.added)).keys()
         old, new = (run.surroundings.packages if run.surroundings else {} for run in (baseline, head))
         if pins.narrows_around(hunk.removed, hunk.added, new) and old == new:
@@ -113,47 +121,58 @@ class Exercise:
         if dropped and any(map(self._sides.snapshot.is_installed, self._sides.snapshot.files)):
             return False
         if old and any(old.get(name) != new[name] for name in installed):
-            return self._is_rebuilt or not self._reused
-        return self._is_rebuilt and (hunk.file in self._by_setup or not installed)
+            return self._is_rebuilt or not self._reused_data
+        return self._is_rebuilt and (hunk.file in self._read_by_setup or not installed)
 
     def _reached(self, hunk: Hunk, opened: set[str]) -> bool:
-        if hunk.action == "deleted":  # The head cannot open it, but would have if it reads others of its kind.
+        """Whether a hunk may have had an effect on a setup or a run that opened these files."""
+        if hunk.action == "deleted":  # It counts as read if files with its suffix and top folder were read.
             kinds = {(path.suffix, path.parent.parts[:1]) for path in map(PurePosixPath, opened)}
             path = PurePosixPath(hunk.file)
             return role_of(hunk.file) == "code" or (path.suffix, path.parent.parts[:1]) in kinds
         if hunk.file not in opened or role_of(hunk.file) not in ("code", "config"):
             return hunk.file in opened
         edit = Edit(hunk, self._source)
-        return all(self._runs(edit.file, hunk.start, line, opened, set()) for line in edit.changed_lines)
+        return all(self._may_run(edit.file, hunk.start, line, opened, set()) for line in edit.changed_lines)
 
-    def _runs(self, file: SourceFile, number: int, line: str, opened: set[str], seen: set[str]) -> bool:
-        """Whether a line may have had an effect: not if all the code that leads to it lies in files never opened."""
+    def _may_run(self, file: SourceFile, number: int, line: str, opened: set[str], seen: set[str]) -> bool:
+        """Whether a line may have had an effect. It cannot if all code that leads to it is in unopened files."""
         scope = file.scope(number, line)
-        if file.path not in opened or (any("__main__" in up for up in scope) and not self._is_started(file, opened)):
+        if file.path not in opened or (
+            any("__main__" in outer for outer in scope) and not self._is_started(file, opened)
+        ):
             return False
-        if (name := _holder(file, line, scope)) is None or (name in self._entries and opened is self._by_run):
+        if (name := _enclosing_name(file, line, scope)) is None or (
+            name in self._entry_points and opened is self._read_by_run
+        ):
             return True
         if name in seen:
             return False
         seen.add(name)
         places = [
-            (user, at + 1, user.lines[at]) for user, at in self._source.places.get(name, ()) if user.role == "code"
+            (other, index + 1, other.lines[index])
+            for other, index in self._source.places.get(name, ())
+            if other.role == "code"
         ]
-        uses = [(user, at, text) for user, at, text in places if not _IMPORT.match(text) and not _defines(text, name)]
-        return not uses or any(self._runs(*use, opened, seen) for use in uses)
+        uses = [
+            (other, index, text)
+            for other, index, text in places
+            if not _IMPORT.match(text) and not _defines(text, name)
+        ]
+        return not uses or any(self._may_run(*use, opened, seen) for use in uses)
 
     def _is_started(self, file: SourceFile, opened: set[str]) -> bool:
-        """The command may name the file. A script or a makefile may start it too, and then nothing imports it."""
-        stem, settings, is_run = PurePosixPath(file.path).stem, self._runner.settings, opened is self._by_run
-        lines = (user.lines[at] for user, at in self._source.places.get(stem, ()) if user.path in opened)
-        is_imported = (is_run and stem in self._entries) or any(map(_IMPORT.match, lines))
+        """Whether the file may have run as a program: the command names it, or it was opened but not imported."""
+        stem, settings, is_run = PurePosixPath(file.path).stem, self._runner.settings, opened is self._read_by_run
+        lines = (other.lines[index] for other, index in self._source.places.get(stem, ()) if other.path in opened)
+        is_imported = (is_run and stem in self._entry_points) or any(map(_IMPORT.match, lines))
         return not is_imported or stem in NAME.findall((settings.run if is_run else settings.setup) or "")
 
 
-def _holder(file: SourceFile, line: str, scope: list[str]) -> str | None:
+def _enclosing_name(file: SourceFile, line: str, scope: list[str]) -> str | None:
     """The name through which other code reaches a line: the function that it lies in, or the setting that it sets."""
     functions = [
-        found for found in map(DEFINITION.search, [line, *scope]) if found and not found[0].startswith("class")
+        match for match in map(DEFINITION.search, [line, *scope]) if match and not match[0].startswith("class")
     ]
     if functions:
         return None if functions[0][1].startswith("__") else functions[0][1]
@@ -163,6 +182,6 @@ def _holder(file: SourceFile, line: str, scope: list[str]) -> str | None:
 
 
 def _defines(line: str, name: str) -> bool:
-    """Whether the name stands in the line only to be defined. `size = config["size"]` defines it too."""
-    found = DEFINITION.search(line) or (ASSIGNMENT.match(line) if not line.rstrip().endswith((",", ")")) else None)
-    return bool(found and found[1] == name)
+    """Whether the line defines the name. `size = config["size"]` counts as a definition and not as a use."""
+    match = DEFINITION.search(line) or (ASSIGNMENT.match(line) if not line.rstrip().endswith((",", ")")) else None)
+    return bool(match and match[1] == name)

@@ -35,13 +35,14 @@ class Function:
 
     @asynccontextmanager
     async def open(self, values: Mapping[str, Any], inputs: Set[str]) -> AsyncIterator[Ask]:
+        """Start the child, and yield the function that asks it. `inputs` names the further inputs of the rows."""
         settings, python = self._settings, interpreter(self._settings, self._place)
         # A program that calls ragwhy in the app's environment, such as pytest, may have added to the import path.
-        path = sys.path if Path(python).parent == Path(self._place.moved(sys.executable)).parent else []
-        about = {"spec": self.name, "values": dict(values), "inputs": sorted(inputs), "path": path}
-        about = json.loads(self._place.moved(json.dumps(about, default=str, ensure_ascii=False)))
-        about |= {"set": [name for name in settings.set if name in values], "attributes": ATTRIBUTES}
-        about |= {"timeout": settings.timeout, "threads": (settings.concurrency or 1) > 1}
+        path = sys.path if Path(python).parent == Path(self._place.rewrite_paths(sys.executable)).parent else []
+        description = {"spec": self.name, "values": dict(values), "inputs": sorted(inputs), "path": path}
+        description = json.loads(self._place.rewrite_paths(json.dumps(description, default=str, ensure_ascii=False)))
+        description |= {"set": [name for name in settings.set if name in values], "attributes": ATTRIBUTES}
+        description |= {"timeout": settings.timeout, "threads": (settings.concurrency or 1) > 1}
         starting = asyncio.Lock()
         child: _Child
 
@@ -50,22 +51,22 @@ class Function:
                 running = self._place.started([python, "-um", "ragwhy_shim"], stdin=PIPE, stdout=PIPE, stderr=PIPE)
                 new = _Child(stack.enter_context(running))
                 stack.callback(new.close)
-                loaded = await new.request(about, settings.run_timeout)
+                loaded = await new.request(description, settings.run_timeout)
             except (OSError, CallFailed) as error:
                 raise Crashed(f"Cannot load {self.name} under {python}: {error}") from None
             self.takes_contexts, self._is_async = loaded["takes_contexts"], loaded["is_async"]
             self.defaults = {name: value for name, value in loaded["defaults"].items() if not _is_key(name, value)}
             return new
 
-        async def ask(question: str, contexts: list[str] | None, given: Mapping[str, Any]) -> tuple[Any, float]:
+        async def ask(question: str, contexts: list[str] | None, row_inputs: Mapping[str, Any]) -> tuple[Any, float]:
             nonlocal child
             async with starting:
                 child = child if child.is_alive else await started()
-            call = {"question": question, "contexts": contexts, "inputs": dict(given)}
+            call = {"question": question, "contexts": contexts, "inputs": dict(row_inputs)}
             try:
-                reply = await child.request(call | {"messages": messages(given.get(HISTORY))}, settings.timeout)
+                reply = await child.request(call | {"messages": messages(row_inputs.get(HISTORY))}, settings.timeout)
             except _TimedOut:
-                if not (self._is_async or about["threads"]):
+                if not (self._is_async or description["threads"]):
                     child.kill()  # Nothing else frees the one thread that takes calls.
                 raise
             return reply["reply"], reply["seconds"]
@@ -82,7 +83,7 @@ class _TimedOut(Transient):
 
 
 class _Child:
-    """One process of the shim, and the requests that wait for it."""
+    """One process that runs `child.ragwhy_shim`, and the requests that wait for its replies."""
 
     def __init__(self, process: Process) -> None:
         self._process, self.is_alive = process, True
@@ -105,8 +106,8 @@ class _Child:
             raise Crashed(reply["unusable"])
         if "error" in reply:
             status = reply.get("status") or 0
-            passing = reply.get("transient") or status in (408, 429) or status >= 500
-            kind = Transient if passing else Refused if status in (401, 403) else CallFailed
+            is_transient = reply.get("transient") or status in (408, 429) or status >= 500
+            kind = Transient if is_transient else Refused if status in (401, 403) else CallFailed
             raise kind(reply["error"].removesuffix(": "))
         return reply
 
@@ -140,20 +141,23 @@ class _Child:
 
 
 def interpreter(settings: Settings, place: Place) -> str:
-    """The one that is named, the project's, the active one, ragwhy's own unless it is a tool, or else PATH's."""
-    path, named = place.environment.get("PATH"), place.moved(os.path.expanduser(settings.python or ""))  # noqa: PTH111
+    """The first of: --python, the project's environment, the active one, and ragwhy's own.
+
+    If ragwhy is installed as a tool, its own Python lacks the app's packages, so the one on PATH is used.
+    """
+    path, named = place.environment.get("PATH"), place.rewrite_paths(os.path.expanduser(settings.python or ""))  # noqa: PTH111
     if named:
         on_path = shutil.which(named, path=path) if Path(named).name == named else None
-        if found := _python_in(place.folder / named) or on_path or shutil.which(place.folder / named):
-            return str(found)
+        if python := _python_in(place.folder / named) or on_path or shutil.which(place.folder / named):
+            return str(python)
         raise SettingsError(f"--python {settings.python} is neither an interpreter nor a virtual environment.")
     upwards = [place.folder, *place.folder.parents]
-    top = next((i for i, folder in enumerate(upwards) if (folder / ".git").exists()), 0)
-    folders = [folder / name for folder in upwards[: top + 1] for name in (".venv", "venv")]
+    root = next((i for i, folder in enumerate(upwards) if (folder / ".git").exists()), 0)
+    folders = [folder / name for folder in upwards[: root + 1] for name in (".venv", "venv")]
     folders += map(Path, filter(None, [place.environment.get("VIRTUAL_ENV")]))
-    is_tool = any(Path(sys.prefix, mark).exists() for mark in ("uv-receipt.toml", "pipx_metadata.json"))
-    other = is_tool and (shutil.which("python", path=path) or shutil.which("python3", path=path))
-    return next(filter(None, map(_python_in, folders)), None) or other or place.moved(sys.executable)
+    is_tool = any(Path(sys.prefix, marker).exists() for marker in ("uv-receipt.toml", "pipx_metadata.json"))
+    fallback = is_tool and (shutil.which("python", path=path) or shutil.which("python3", path=path))
+    return next(filter(None, map(_python_in, folders)), None) or fallback or place.rewrite_paths(sys.executable)
 
 
 def _python_in(folder: Path) -> str | None:
@@ -162,5 +166,5 @@ def _python_in(folder: Path) -> str | None:
 
 
 def _is_key(name: str, default: Any) -> bool:
-    """A default such as api_key=None is filled in later, and is no setting either."""
+    """Whether a parameter is a credential, even if it has no value yet, as in api_key=None."""
     return is_secret(name, default) or bool(not default and SECRET_NAME.search(name))

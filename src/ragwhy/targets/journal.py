@@ -17,28 +17,31 @@ from ragwhy.core.secrets import public
 from ragwhy.core.text import words
 from ragwhy.targets.replies import Reply
 
-# Seconds. A deployment or a provider changes without a trace in the checkout, and a few checks cannot see it all.
-_LONGEST_UNFINISHED, _LONGEST_KEPT = 24 * 3600, 7 * 24 * 3600
+# Journals expire, since a deployment or a provider can change while the checkout stays the same.
+_UNFINISHED_SECONDS, _LASTING_SECONDS = 24 * 3600, 7 * 24 * 3600
 _MOST_JOURNALS = 20
-_LEAST_SHARED = 1 / 3  # Two samples of one answer share more of their words than this, and a refusal shares fewer.
+_LEAST_WORD_OVERLAP = 1 / 3  # Two samples of one answer overlap more than this, and a refusal overlaps less.
 
 
-class _Heading(Struct):
+class _Header(Struct):
     begun: float
     about: Run  # It describes the run, and has no rows.
 
 
 class Journal:
-    """The replies of one side: a heading and then JSON lines. With no path, they are only held in memory."""
+    """The replies of one run, as JSON lines after a header. With no path, they are kept only in memory.
+
+    A `lasting` journal is kept for later commands even when its run is complete.
+    """
 
     def __init__(self, path: Path | None = None, lasting: bool = False) -> None:
-        self.path, self.lasting, self.heading = path, lasting, _Heading(time.time(), Run([]))
+        self.path, self.lasting, self.header = path, lasting, _Header(time.time(), Run([]))
         self.replies: list[Reply] = []
         with suppress(OSError, ValueError):  # A kill may have cut the last line.
             first, *lines = path.read_bytes().splitlines() if path else []
-            heading = msgspec.json.decode(first, type=_Heading)
-            if time.time() - heading.begun < (_LONGEST_KEPT if lasting else _LONGEST_UNFINISHED):
-                self.heading = heading
+            header = msgspec.json.decode(first, type=_Header)
+            if time.time() - header.begun < (_LASTING_SECONDS if lasting else _UNFINISHED_SECONDS):
+                self.header = header
                 for line in lines:
                     self.replies.append(msgspec.json.decode(line, type=Reply))
 
@@ -52,7 +55,7 @@ class Journal:
             {name for reply in self.replies for name in reply.models}
             | {call.replied_model for row in self.rows for call in row.calls} - {""}
         )
-        return structs.replace(self.heading.about.surroundings or Surroundings(), models=models)
+        return structs.replace(self.header.about.surroundings or Surroundings(), models=models)
 
     @contextmanager
     def asking(self, questions: Sequence[Row]) -> Iterator[Callable[[Reply], None]]:
@@ -73,7 +76,7 @@ class Journal:
             self._replace({reply.row.question for reply in fresh}, fresh)
 
     def forget(self) -> None:
-        self.heading, self.replies = _Heading(time.time(), Run([])), []
+        self.header, self.replies = _Header(time.time(), Run([])), []
         if self.path:
             self.path.unlink(missing_ok=True)
 
@@ -83,8 +86,8 @@ class Journal:
         lacking = Counter(row.question for row in questions) - answered
         return [row for row in questions if row.question in lacking]
 
-    def doubtful(self) -> list[Row]:
-        """A few rows to check. An app that swallows an outage gives many questions one answer, or one list."""
+    def spot_checks(self) -> list[Row]:
+        """Up to three rows to ask again. The most repeated answer and passages are those an outage would leave."""
         rows = [row for row in self.rows if not row.error]
         answers, lists = Counter(row.answer for row in rows), Counter(map(_passages, rows))
         by_answer = max(rows, key=lambda row: answers[row.answer], default=None)
@@ -92,7 +95,7 @@ class Journal:
         return list({row.question: row for row in (by_answer, by_list, *rows[len(rows) // 2 :][:1]) if row}.values())
 
     def may_hide_an_outage(self) -> bool:
-        """Whether many questions got one answer, or one list."""
+        """Whether many questions got the same answer or passages, as they do if the app swallows errors."""
         lists = Counter(_passages(row) for row in self.rows if (row.contexts, row.context_ids) != (None, None))
         answers = Counter(row.answer for row in self.rows if row.answer is not None)
         return max((*lists.values(), *answers.values()), default=0) > max(2, len(self.replies) / 10)
@@ -105,7 +108,7 @@ class Journal:
             private_folder(self.path.parent.parent)
             private_folder(self.path.parent)
             write_atomically(
-                self.path, b"".join(to_json(public(each)) + b"\n" for each in (self.heading, *self.replies))
+                self.path, b"".join(to_json(public(each)) + b"\n" for each in (self.header, *self.replies))
             )
             for old in sorted(self.path.parent.glob("*.jsonl"), key=os.path.getmtime)[:-_MOST_JOURNALS]:
                 old.unlink()
@@ -115,19 +118,19 @@ class Journal:
 
 
 def agree(kept: Sequence[Row], fresh: Iterable[Row]) -> bool:
-    """Whether the same app could have given both, allowing for a model that samples its answers and its queries."""
-    again = defaultdict(list)
+    """Whether one app could have given both sets of rows, allowing for sampled answers and queries."""
+    by_question = defaultdict(list)
     for row in fresh:
-        again[row.question].append(row)
-    alike = all(any(_alike(old, new) for new in again[old.question]) for old in kept)
-    same_lists = sum(_passages(old) in map(_passages, again[old.question]) for old in kept)
+        by_question[row.question].append(row)
+    alike = all(any(_alike(old, new) for new in by_question[old.question]) for old in kept)
+    same_lists = sum(_passages(old) in map(_passages, by_question[old.question]) for old in kept)
     return alike and 2 * same_lists >= len(kept)
 
 
 def _alike(old: Row, new: Row) -> bool:
     texts = ((old.answer or "", new.answer or ""), (_passages(old), _passages(new)))
     pairs = ((set(words(before)), set(words(after))) for before, after in texts)
-    return not new.error and all(2 * len(a & b) >= _LEAST_SHARED * (len(a) + len(b)) for a, b in pairs)
+    return not new.error and all(2 * len(a & b) >= _LEAST_WORD_OVERLAP * (len(a) + len(b)) for a, b in pairs)
 
 
 def _passages(row: Row) -> str:

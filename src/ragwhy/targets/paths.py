@@ -1,4 +1,4 @@
-"""A JMESPath into a reply, which tells a wrong path from an empty result."""
+"""Looks up a JMESPath in a reply, and tells a wrong path from an empty result."""
 
 import re
 from typing import Any
@@ -16,24 +16,25 @@ _MOST_KEYS = 25
 
 class ReplyPath:
     def __init__(self, option: str, text: str) -> None:
-        self._shown = f"{option} '{text}'"
-        self._text = re.sub(r"^\$\.?", "", text.strip()) or "@"  # JSONPath's root means the same
+        self._label = f"{option} '{text}'"
+        self._text = re.sub(r"^\$\.?", "", text.strip()) or "@"  # Users may write JSONPath's `$.` for the root.
         try:
             jmespath.compile(self._text)
         except JMESPathError:
-            raise SettingsError(f"{self._shown} is not a JMESPath expression, such as sources[*].text.") from None
+            raise SettingsError(f"{self._label} is not a JMESPath expression, such as sources[*].text.") from None
 
     def search(self, reply: Any) -> Any:
         try:
             return mapping.search(self._text, reply)
         except JMESPathError as error:
-            raise Misconfigured(f"{self._shown} does not fit the reply: {error}") from None
+            raise Misconfigured(f"{self._label} does not fit the reply: {error}") from None
 
     def find(self, reply: Any) -> Any:
-        found = self.search(reply)
-        if not flatten(found) and not _is_really_empty(self._text, reply):
-            raise Misconfigured(f"{self._shown} matches nothing. {outline(reply)}")
-        return found
+        """Like `search`, but raise Misconfigured if the reply has no such path."""
+        value = self.search(reply)
+        if not flatten(value) and not _is_really_empty(self._text, reply):
+            raise Misconfigured(f"{self._label} matches nothing. {outline(reply)}")
+        return value
 
 
 def flatten(value: Any) -> list[Any]:
@@ -43,6 +44,7 @@ def flatten(value: Any) -> list[Any]:
 
 
 def outline(reply: Any) -> str:
+    """A sentence that lists the reply's keys, to help the user write a path."""
     keys = list(dict.fromkeys(_keys(reply, "")))
     if not keys:
         return f"The reply has no keys: {reply!r}"
@@ -58,15 +60,15 @@ def _keys(value: Any, path: str) -> list[str]:
 
 
 def _is_really_empty(text: str, reply: Any) -> bool:
-    """JMESPath gives null for a missing key, and [] for a key that no item of a list has."""
+    """Whether the path exists and is empty. JMESPath gives null or [] for a missing key too."""
     try:
-        found = mapping.search(text or "@", reply)
-        if found in (None, []) and (wildcard := _BEFORE_LAST_WILDCARD.match(text)):
+        value = mapping.search(text or "@", reply)
+        if value in (None, []) and (wildcard := _BEFORE_LAST_WILDCARD.match(text)):
             return _is_really_empty(wildcard[1], reply)
-        if found is not None:
-            return not flatten(found)
+        if value is not None:
+            return not flatten(value)
         parent, _, key = text.rpartition(".")
-        holder = mapping.search(parent or "@", reply)
-    except JMESPathError:  # the cut fell inside a function or a filter
+        container = mapping.search(parent or "@", reply)
+    except JMESPathError:  # The path was split inside a function or a filter.
         return False
-    return isinstance(holder, dict) and key in holder
+    return isinstance(container, dict) and key in container

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ragwhy.core.concurrency import run_to_end, run_workers
 from ragwhy.core.errors import TargetError
@@ -13,10 +13,14 @@ from ragwhy.core.secrets import MASK, is_secret, redact, remember
 from ragwhy.core.settings import Settings
 from ragwhy.core.text import clip
 from ragwhy.targets import variables
-from ragwhy.targets.contract import Ask, CallFailed, Misconfigured, Outage, Refused, Target, Transient
+from ragwhy.targets.contract import Ask, CallFailed, Misconfigured, Outage, Refused, Transient
 from ragwhy.targets.process import Crashed, Place
 from ragwhy.targets.replies import Reply, ReplyReader
 from ragwhy.targets.rows import unanswered
+
+if TYPE_CHECKING:
+    from ragwhy.targets.endpoint import Endpoint
+    from ragwhy.targets.function import Function
 
 _FIRST_QUESTIONS = 5  # This many show whether a target works at all.
 _MOST_REFUSALS = 5  # A pipeline may be refused one question, but this many in a row mean that its token has expired.
@@ -27,12 +31,14 @@ _LONGEST_ERROR = 500
 class Pipeline:
     """With `swap`, each row is answered from the passages that it already has."""
 
-    def __init__(self, target: Target, settings: Settings, place: Place, values: Mapping[str, Any], swap: bool) -> None:
+    def __init__(
+        self, target: "Function | Endpoint", settings: Settings, place: Place, values: Mapping[str, Any], swap: bool
+    ) -> None:
         self.name, self._target, self._place, self._values, self._swap = target.name, target, place, values, swap
         self._reader, self._retries = ReplyReader(settings), settings.retries
 
     def ask(self, questions: Sequence[Row], keep: Callable[[Reply], object]) -> Run:
-        """Hand each reply to `keep` as it arrives, and return what describes the run."""
+        """Pass each reply to `keep` as it arrives. Return the run without its rows."""
         self._questions, self._keep = questions, keep
         self._failures: dict[int, CallFailed] = {}
         self._fatal: TargetError | None = None
@@ -73,7 +79,8 @@ class Pipeline:
 
     async def _reply(self, ask: Ask, row: Row) -> Reply:
         inputs = {name: value for name, value in row.inputs.items() if value != MASK}
-        for name, value in inputs.items():  # They are never resolved: a file must not choose which variables are sent.
+        # `env:NAME` is not resolved in inputs, since a data file must not choose which variables are sent.
+        for name, value in inputs.items():
             if isinstance(value, str) and is_secret(name, value):
                 remember(value)
         contexts = list(row.contexts or ()) if self._swap else None
@@ -86,12 +93,12 @@ class Pipeline:
         return reply
 
     def _check_first_failures(self) -> None:
-        """Judged on the first questions and not the first replies, since failures tend to come back sooner."""
+        """Stop if the first questions all failed alike. The first replies would mislead: failures come sooner."""
         first = [self._failures.get(index) for index in range(min(_FIRST_QUESTIONS, len(self._questions)))]
         if self._answered or not first[0]:
             return
-        said = clip(redact(str(first[0])), _LONGEST_ERROR)
+        message = clip(redact(str(first[0])), _LONGEST_ERROR)
         if all(isinstance(failure, Misconfigured) for failure in first):
-            raise Crashed(f"{self.name}: {said}")
+            raise Crashed(f"{self.name}: {message}")
         if len(first) >= _FEWEST_FOR_OUTAGE and all(isinstance(failure, Outage) for failure in first):
-            raise TargetError(f"{self.name} seems to be down. The first {len(first)} calls failed: {said}")
+            raise TargetError(f"{self.name} seems to be down. The first {len(first)} calls failed: {message}")

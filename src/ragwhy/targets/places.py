@@ -1,4 +1,4 @@
-"""Finds the files outside the checkout that the app may use, so that its copy gets copies of them."""
+"""Finds the paths outside the checkout that the app may use, so that they can be copied with it."""
 
 import os
 import re
@@ -22,12 +22,12 @@ def named_in(texts: Iterable[tuple[Path, str]], root: Path) -> Iterator[Path]:
             yield from (Path(os.path.normpath(start / path)) for start in {folder, Path.cwd()})
     # A path to a folder beside the checkout is often built in steps, as in `ROOT.parent / "data"`.
     with suppress(OSError):
-        beside = names.intersection(os.listdir(root.parent)).difference(os.listdir(root))  # noqa: PTH208
-        yield from (root.parent / name for name in beside if not os.path.lexists(root.parent / name / ".git"))
+        siblings = names.intersection(os.listdir(root.parent)).difference(os.listdir(root))  # noqa: PTH208
+        yield from (root.parent / name for name in siblings if not os.path.lexists(root.parent / name / ".git"))
 
 
 def is_users_data(path: Path, root: Path) -> bool:
-    """Whether it may be an index or a corpus: not a program, a log, a part of the system, or a whole disk."""
+    """Whether the path may be an index or a corpus, and is no program, log, system folder or home folder."""
     broad = (root, Path.home(), Path(tempfile.gettempdir()).resolve())
     if any(folder.is_relative_to(path) for folder in broad) or _SYSTEM.match(str(path)) or _LOG.search(str(path)):
         return False
@@ -39,7 +39,7 @@ def environment_of(path: Path) -> Path | None:
     return next((each for each in (path, *path.parents[:2]) if os.path.isfile(each / "pyvenv.cfg")), None)  # noqa: PTH113
 
 
-class Moves:
+class PathRewriter:
     """Rewrites the paths of original folders, wherever they stand in a text, to those of their copies."""
 
     def __init__(self, places: dict[str, str]) -> None:
@@ -48,4 +48,4 @@ class Moves:
         self._pattern = re.compile(rf"""(?<![\w.~-])(?:{names})(?=$|[/\\\s"':;,&|)])""")
 
     def __call__(self, text: str) -> str:
-        return self._pattern.sub(lambda found: self._places[found[0]], text)
+        return self._pattern.sub(lambda match: self._places[match[0]], text)

@@ -1,4 +1,4 @@
-"""Where an app's processes run. None outlives its purpose: not after a timeout, a signal, or the death of ragwhy."""
+"""Starts the app's processes, and makes sure that they end after a timeout, a signal, or the death of ragwhy."""
 
 import os
 import signal
@@ -14,8 +14,9 @@ from typing import IO, Any, TypeAlias
 from ragwhy.core.errors import TargetError
 from ragwhy.core.secrets import redact
 
-_GRACE = 1.0  # Seconds in which a command may clean up.
-_TAIL_BYTES, _TAIL_LINES, _TAIL_CHARACTERS = 2**16, 20, 3000  # Far more is masked than shown, so no secret is cut.
+_GRACE_SECONDS = 1.0  # A command has this long to clean up between SIGTERM and SIGKILL.
+# Far more output is read and masked than is shown, so that a secret is never cut in half before it is masked.
+_TAIL_BYTES, _TAIL_LINES, _TAIL_CHARACTERS = 2**16, 20, 3000
 
 Process: TypeAlias = "subprocess.Popen[bytes]"
 
@@ -26,12 +27,12 @@ class Crashed(TargetError):
 
 @dataclass
 class Place:
-    """A working folder and an environment. `moved` rewrites the paths in a text to those of the copy."""
+    """Where the app runs. `rewrite_paths` replaces the paths in a text with those of the copy, if there is one."""
 
     folder: Path
     environment: dict[str, str]
     scratch: Path
-    moved: Callable[[str], str] = str
+    rewrite_paths: Callable[[str], str] = str
     stopped: bool = False
     _running: set[Process] = field(default_factory=set)
 
@@ -62,11 +63,11 @@ class Place:
                 problem = "was stopped" if self.stopped else f"failed with exit status {status}"
             except subprocess.TimeoutExpired:
                 problem = f"was ended after {limit:g} s (--run-timeout)"
-            said = self._tail(stderr) or self._tail(stdout)
-        raise Crashed(f"`{name}` {problem}" + (f":\n{said}" if said else "."))
+            output = self._tail(stderr) or self._tail(stdout)
+        raise Crashed(f"`{name}` {problem}" + (f":\n{output}" if output else "."))
 
     def stop(self) -> None:
-        """From another thread: end what is running, and start nothing more."""
+        """End the running processes and refuse to start more. Another thread may call this."""
         self.stopped = True
         for process in self._running.copy():
             end(process)
@@ -85,7 +86,7 @@ def end(process: Process) -> None:
     try:
         with suppress(OSError, subprocess.TimeoutExpired):
             os.killpg(process.pid, signal.SIGTERM)
-            process.wait(_GRACE)
+            process.wait(_GRACE_SECONDS)
     finally:
         with suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
@@ -104,7 +105,7 @@ def scratch_folder() -> Iterator[Path]:
 
 @contextmanager
 def if_killed(script: str, argument: str) -> Iterator[None]:
-    """Have a shell run the script if this process dies within the block, which closes the pipe that it waits on."""
+    """Run a shell script if ragwhy dies within the block. The shell waits on a pipe that then closes."""
     if sys.platform == "win32":
         yield
         return

@@ -22,18 +22,18 @@ _KNOWN_KEYS = {*_ANSWER, *_CONTEXTS, *_IDS, "abstained"}
 # These names also hold other things, so they count only with text, or documents, in them.
 _LIKELY_ANSWER = ("output", "result", "generation", "output_text")
 _LIKELY_CONTEXTS = ("documents", "docs", "sources")
-STREAMED = "(streamed)"  # marks a reply whose answer is already joined from a stream's events
+STREAMED = "(streamed)"  # This key marks a reply whose answer has already been joined from a stream.
 _OTHER_ATTRIBUTES = ("metadata", "error", "abstained", "messages", "intermediate_steps", "model", *usage.KEYS)
 ATTRIBUTES = (*_ANSWER, *_CONTEXTS, *_IDS, *passages.TEXT_KEYS, *passages.ID_KEYS, *_OTHER_ATTRIBUTES)
 
 
 class Reply(Struct, omit_defaults=True):
-    """One row, with what can be settled only once the whole run is known."""
+    """One row, and the ambiguities in it that `rows.settled` resolves once the whole run is known."""
 
     row: Row
     id_choices: dict[str, list[str]] = {}  # Each field of the passages that may be their id.
-    bare: bool = False  # It was just a list of strings, which may be passages or ids.
-    models: list[str] = []  # Those that it names.
+    bare: bool = False  # The reply was just a list of strings, which may be passages or ids.
+    models: list[str] = []  # The models that the reply names.
 
 
 class ReplyReader:
@@ -53,12 +53,10 @@ class ReplyReader:
         fields = data if isinstance(data, dict) else {"contexts" if isinstance(data, list) else "answer": data}
         if error := scalars.error(fields.get("error")):
             raise CallFailed(error)
-        turn = transcript.own_turn(fields)
+        turn = transcript.latest_turn(fields)
         fields = fields | _implied(fields, turn)
-        reply, row.abstained = (
-            Reply(row, models=usage.models([fields, *(message.fields for message in turn)])),
-            scalars.flag(fields.get("abstained")),
-        )
+        reply = Reply(row, models=usage.models([fields, *(message.fields for message in turn)]))
+        row.abstained = scalars.flag(fields.get("abstained"))
         _read_usage(fields, turn, row)
         answer = self._answer.find(data) if self._answer and STREAMED not in fields else _first(fields, _ANSWER)
         if answer is not None:
@@ -82,17 +80,17 @@ class ReplyReader:
         elif (ids := _first(fields, _IDS)) is not None:
             reply.row.context_ids = lists.ids(flatten(ids))
         if self._contexts:
-            found = self._contexts.find(data) or []
-        elif (found := _first(fields, _CONTEXTS)) is None or (self._ids and isinstance(data, list)):
+            contexts = self._contexts.find(data) or []
+        elif (contexts := _first(fields, _CONTEXTS)) is None or (self._ids and isinstance(data, list)):
             return
-        listed = found if isinstance(found, list) else [found]
-        items = [] if found == "" else [item for each in listed for item in flatten(_without_score(each))]
+        listed = contexts if isinstance(contexts, list) else [contexts]
+        items = [] if contexts == "" else [item for each in listed for item in flatten(_without_score(each))]
         reply.row.contexts = lists.texts(items)
         reply.id_choices = _id_choices(items)
-        reply.bare = found is data and not any(isinstance(item, dict) for item in items)
+        reply.bare = contexts is data and not any(isinstance(item, dict) for item in items)
 
     def _warn_of_gaps(self, fields: dict[str, Any]) -> None:
-        """Half a reply is allowed, since some pipelines only retrieve or only answer. But it may be an oversight."""
+        """Warn once if the answer or the passages seem to be under an unknown key. Either may be absent."""
         unread = [item for name, item in fields.items() if name not in (*_KNOWN_KEYS, *usage.KEYS)]
         for path, names, kind, option in (
             (self._answer, _ANSWER, str, "answer"),
@@ -106,14 +104,14 @@ class ReplyReader:
 
 def _implied(fields: dict[str, Any], turn: list[Message]) -> dict[str, Any]:
     """The answer and the passages of a reply that has them under none of the usual keys."""
-    found: dict[str, Any] = {}
+    implied: dict[str, Any] = {}
     if _first(fields, _ANSWER) is None:
         texts = (fields[name] for name in _LIKELY_ANSWER if isinstance(fields.get(name), str))
-        found["answer"] = next(texts, transcript.answer(turn))
+        implied["answer"] = next(texts, transcript.answer(turn))
     if _first(fields, _CONTEXTS + _IDS) is None:
         listed = filter(passages.are_documents, map(fields.get, _LIKELY_CONTEXTS))
-        found["contexts"] = next(listed, None) or transcript.retrieved(fields, turn)
-    return {name: value for name, value in found.items() if value is not None}
+        implied["contexts"] = next(listed, None) or transcript.retrieved(fields, turn)
+    return {name: value for name, value in implied.items() if value is not None}
 
 
 def _read_usage(fields: dict[str, Any], turn: list[Message], row: Row) -> None:
@@ -130,7 +128,7 @@ def _first(fields: dict[str, Any], names: tuple[str, ...]) -> Any:
 
 
 def _answer_text(answer: Any) -> str:
-    if isinstance(answer, list) and len(answer) == 1:  # as a wildcard gives it
+    if isinstance(answer, list) and len(answer) == 1:  # A path with a wildcard gives a list.
         answer = answer[0]
     message = conversation.read(answer) if isinstance(answer, dict) else None
     return scalars.output(message.text if message and message.role == "assistant" else answer)
@@ -145,7 +143,7 @@ def _without_score(item: Any) -> Any:
 
 
 def _id_choices(items: list[Any]) -> dict[str, list[str]]:
-    """The passages' usual ids come first, so that they win unless another field fits the labels better."""
+    """The values of each field that may be the id. The usual id comes first, so that it wins a tie."""
     if not (usual := passages.every([passages.read(item).id for item in items])):
         return {}
     each = [passages.id_choices(item) for item in items]

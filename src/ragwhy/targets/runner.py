@@ -5,7 +5,7 @@ import os
 import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -24,9 +24,9 @@ from ragwhy.core.progress import log
 from ragwhy.core.run import Call, Row, Run, Spending, Surroundings
 from ragwhy.core.secrets import public, redact
 from ragwhy.core.settings import Settings
-from ragwhy.targets import notes, variables
+from ragwhy.targets import variables
+from ragwhy.targets.activity import Activity, observed, surroundings
 from ragwhy.targets.command import Command
-from ragwhy.targets.contract import Target
 from ragwhy.targets.function import Function
 from ragwhy.targets.journal import Journal, agree
 from ragwhy.targets.pipeline import Pipeline
@@ -38,22 +38,25 @@ from ragwhy.targets.snapshot import code_in_place, digest_in_place
 
 if TYPE_CHECKING:
     from ragwhy.recorder.recorder import Recorder
+    from ragwhy.targets.endpoint import Endpoint
 
 T = TypeVar("T")
 
-_ELSEWHERE = re.compile(r"\b(?:docker|podman|ssh|kubectl)\b")  # What these start has another loopback address.
-_START_THE_APP = ("run", "target", "python", "setup", "setup_paths", "sut_url", "sut_body")
-_READ_ITS_REPLIES = ("map", "answer_path", "contexts_path", "ids_path")
+# An app that one of these starts cannot reach the recorder on our loopback address.
+_REMOTE_LAUNCHER = re.compile(r"\b(?:docker|podman|ssh|kubectl)\b")
+# The settings that say how to start the app and how to read its replies.
+_APP_SETTINGS = ["run", "target", "python", "setup", "setup_paths", "sut_url", "sut_body"]
+_APP_SETTINGS += ("map", "answer_path", "contexts_path", "ids_path")
 
 
 class Side(Struct, frozen=True, kw_only=True):
     """How one run differs from the head."""
 
     undone: frozenset[Hunk] = frozenset()
-    edits: Edits = {}  # A patch on top of that.
-    values: Mapping[str, Any] | None = None  # In place of `--set`.
+    edits: Edits = {}  # A patch that is applied after the hunks are undone.
+    values: Mapping[str, Any] | None = None  # These replace the values of `--set`.
     spec: str | None = None  # A Python target, in place of the app that the settings name.
-    draw: int | None = None  # Which sample of the models' replies it gets, if not the command's first.
+    draw: int | None = None  # Runs with the same draw share recorded replies. None means `Runner.first_draw`.
     swap: bool = False  # Each row is answered from the passages that it already has.
 
 
@@ -64,13 +67,13 @@ class Runner(ExitStack):
         super().__init__()
         self.settings, self.change, self._leave_out = settings, change, [Path(settings.home), *leave_out]
         self.in_copy = bool((change or settings.setup) and (settings.run or settings.target))
-        self.noted = notes.Notes()  # What the latest run did.
-        self.target: Target | None = None  # The function or endpoint that it asked.
+        self.activity = Activity()  # What the latest run did.
+        self.target: Function | Endpoint | None = None  # The function or endpoint that the latest run asked.
         self._journals: list[Journal] = []
         self.push(self._close_journals)
         self.first_draw, self.new_draw = 0, count(1).__next__
-        self.replays = False  # Whether a model's reply has been recorded, so that asking again is not asking afresh.
-        self.failed_calls = 0  # To a model, in the latest run.
+        self.replays = False  # Whether the recorder has a model's reply, and would replay it in another run.
+        self.failed_calls = 0  # The number of calls to a model that failed in the latest run.
 
     @cached_property
     def place(self) -> Place:
@@ -83,10 +86,12 @@ class Runner(ExitStack):
 
     @cached_property
     def recorder(self) -> "Recorder | None":
-        """Only a comparison of a change uses the replies of earlier commands. An endpoint is out of its reach."""
+        """The proxy for the app's model calls, if the app can reach it. Recordings are saved only with a change."""
         settings = self.settings
-        is_elsewhere = _ELSEWHERE.search(f"{settings.run} {settings.setup}") or (settings.sut_url and not self.in_copy)
-        if settings.no_record or is_elsewhere:
+        is_remote = _REMOTE_LAUNCHER.search(f"{settings.run} {settings.setup}") or (
+            settings.sut_url and not self.in_copy
+        )
+        if settings.no_record or is_remote:
             return None
         from ragwhy.recorder.recorder import Recorder  # The HTTP library is slow to import.
 
@@ -94,13 +99,15 @@ class Runner(ExitStack):
         recorder = Recorder(path, replays=not settings.gates_latency)
         self.callback(recorder.close)
         if self.in_copy:
-            copy = self.sides.copy
-            code, recorder.tape.incidental, copy.rewrite_dotenv = copy.snapshot.code, copy.mirror, recorder.dotenv
-            files = [Path(path) for path in copy.snapshot.sources if dotenv.is_dotenv(Path(path).name)]
+            snapshot, recorder.tape.copy_path = self.sides.snapshot, self.sides.copy.mirror
+            code = snapshot.code
+            files = [Path(path) for path in snapshot.sources if dotenv.is_dotenv(Path(path).name)]
         else:
             code, files = code_in_place(), dotenv.files_around(Path.cwd())
         in_dotenv = {name for file in files for name in dotenv.read(file)}
         self.place.environment |= recorder.variables(os.environ, in_dotenv, f"{code} {settings.run} {settings.setup}")
+        if self.in_copy:
+            self.sides.copy.rewrite_dotenv = recorder.routes.dotenv
         return recorder
 
     def spent(self) -> Spending | None:
@@ -119,14 +126,15 @@ class Runner(ExitStack):
         return self._finished(journal, questions, side)
 
     def resumed(self, questions: Sequence[Row], side: Side = Side(), like: Run | None = None) -> Run:  # noqa: B008
-        """The same, but with the answers that an earlier command kept, if a few of them still hold.
+        """Like `run`, but reuse the answers that an earlier command kept, if a few spot checks confirm them.
 
-        A run that is compared with a fresh one, `like`, is kept for later commands. Others are kept until this ends.
+        `like` is a fresh run that this one will be compared with. If it is given, the journal is kept for later
+        commands. Otherwise it is deleted when this command succeeds.
         """
         path = Path(self.settings.home, "journals", f"{self._key(questions, side)}.jsonl")
         # Times that were taken on another day cannot be compared with today's.
         self._journals.append(journal := Journal(None if self.settings.gates_latency else path, lasting=bool(like)))
-        if journal.replies and not self._still_holds(journal, questions, side, like):
+        if journal.replies and not self._is_still_valid(journal, questions, side, like):
             journal.forget()
         elif journal.replies and not journal.lasting:
             log.warning(
@@ -139,10 +147,10 @@ class Runner(ExitStack):
 
     def check(self, edits: Edits) -> None:
         """Run the team's own tests on the patched head. Raises Crashed if they fail."""
-        command, recorder = self.settings.check or "", self.recorder
+        command = self.settings.check or ""
         log.info(f"Checking: {redact(command)}")
-        with recorder.listening(self.first_draw) if recorder else nullcontext(), self.sides.laid_out((), edits):
-            self.place.execute(self.place.moved(command), redact(command), self.settings.run_timeout)
+        with self._recording(self.first_draw), self.sides.laid_out((), edits):
+            self.place.execute(self.place.rewrite_paths(command), redact(command), self.settings.run_timeout)
 
     def start_over(self) -> None:
         """Drop all that was answered or built so far."""
@@ -150,11 +158,11 @@ class Runner(ExitStack):
             journal.forget()
         self.sides.leave_out(self.sides.copy.left_out)
 
-    def _still_holds(self, journal: Journal, questions: Sequence[Row], side: Side, like: Run | None) -> bool:
-        kept, old, before = journal.doubtful(), journal.replies, journal.surroundings
+    def _is_still_valid(self, journal: Journal, questions: Sequence[Row], side: Side, like: Run | None) -> bool:
+        kept, old, before = journal.spot_checks(), journal.replies, journal.surroundings
         if not kept or (not questions and any(row.error for row in journal.rows)):
             return False
-        # A broken head fails as an outage does, so it cannot vouch for answers that look like one.
+        # Agreement with the head is enough, unless the answers look like an outage: a broken head would match those.
         if like and like.surroundings == before and agree(kept, like.rows) and not journal.may_hide_an_outage():
             return True
         log.info("Checking a few answers that an earlier command kept")
@@ -167,29 +175,30 @@ class Runner(ExitStack):
         recorder, fresh = self.recorder, list[Reply]()
         draw = self.first_draw if side.draw is None else side.draw
         with journal.asking(questions) as keep, ExitStack() as step:
-            # Setup is always of the first draw, since an index that a model helps to write must not be paid for again.
-            with recorder.listening(self.first_draw) if recorder else nullcontext():
-                watched = (
-                    self.sides.laid_out(side.undone, side.edits)
-                    if self.in_copy and not side.spec
-                    else notes.taken(self.place)
-                )
-                self.noted = step.enter_context(watched)
+            # Setup always uses the first draw, so that an index that a model helps to write is paid for only once.
+            with self._recording(self.first_draw):
+                if self.in_copy and not side.spec:
+                    self.activity = step.enter_context(self.sides.laid_out(side.undone, side.edits))
+                else:
+                    self.activity = step.enter_context(observed(self.place))
 
-            def take(reply: Reply) -> None:
+            def keep_reply(reply: Reply) -> None:
                 fresh.append(self._as_in_checkout(reply))
                 keep(fresh[-1])
 
-            with step, recorder.listening(draw) if recorder else nullcontext():
-                about = self._app(side).ask(questions, take)
+            with step, self._recording(draw):
+                run = self._app(side).ask(questions, keep_reply)
             if side.spec or not self.settings.sut_url:
-                about.surroundings = self._as_in_checkout(notes.surroundings(self.place.folder, self.noted))
-            journal.heading.about = about
+                run.surroundings = self._as_in_checkout(surroundings(self.place.folder, self.activity))
+            journal.header.about = run
             if recorder:
                 recorder.tape.calls = self._as_in_checkout(recorder.tape.calls, list[Call])
                 recorder.attach([reply.row for reply in fresh])
                 self.failed_calls = len(recorder.tape.failed)
                 self.replays |= recorder.tape.replays and any(call.kind == "chat" for call in recorder.tape.calls)
+
+    def _recording(self, draw: int) -> AbstractContextManager[None]:
+        return self.recorder.listening(draw) if self.recorder else nullcontext()
 
     def _app(self, side: Side) -> Command | Pipeline:
         settings, spec = self.settings, side.spec or self.settings.target
@@ -209,35 +218,27 @@ class Runner(ExitStack):
         return dict(self.settings.set if side.values is None else side.values)
 
     def _as_in_checkout(self, value: T, kind: Any = None) -> T:
-        """Ids, errors and variables name the copy's paths and the recorder's address, which are new each time."""
+        """Replace the copy's paths and the recorder's address, which differ in each command, with the real ones."""
         text = to_json(value).decode()
         plain = text.replace(to_json(self.sides.copy.mirror).decode()[1:-1], "") if self.in_copy else text
         plain = self.recorder.as_before(plain) if self.recorder else plain
         return value if plain == text else cast(T, msgspec.json.decode(plain, type=kind or type(value)))
 
     def _finished(self, journal: Journal, questions: Sequence[Row], side: Side) -> Run:
-        if self.settings.run and not side.spec:
-            rows = journal.rows
-        else:
-            order = defaultdict[bytes, deque[int]](deque)
-            for position, row in enumerate(questions):
-                order[_identity(row)].append(position)
-            placed = sorted(
-                ((order[_identity(r.row)] or deque([0])).popleft(), i) for i, r in enumerate(journal.replies)
-            )
-            rows = settled([journal.replies[i] for _, i in placed])
-        about, surroundings = journal.heading.about, journal.surroundings
+        is_command = self.settings.run and not side.spec
+        rows = journal.rows if is_command else settled(_in_order(journal.replies, questions))
+        run, context = journal.header.about, journal.surroundings
         return structs.replace(
-            about,
+            run,
             rows=with_portable_ids(rows, Path.cwd()),
-            settings=public(about.settings | self._values(side)),
-            surroundings=None if surroundings == Surroundings() else surroundings,
+            settings=public(run.settings | self._values(side)),
+            surroundings=None if context == Surroundings() else context,
         )
 
     def _key(self, questions: Sequence[Row], side: Side) -> str:
-        """Of all that shapes a run. Credentials are left out, since a new token asks the same thing."""
+        """The journal's name: a hash of all that affects a run, except credentials, which do not change answers."""
         settings, spec = self.settings, side.spec or self.settings.target
-        call = {name: getattr(settings, name) for name in _START_THE_APP + _READ_ITS_REPLIES} | {
+        call = {name: getattr(settings, name) for name in _APP_SETTINGS} | {
             "set": variables.resolve(self._values(side)),
             "sent": {name: variables.expand(value) for name, value in settings.sut_header.items()},
         }
@@ -255,8 +256,16 @@ class Runner(ExitStack):
         for journal in unfinished:
             if not failure or all(row.error for row in journal.rows):
                 journal.forget()
-        if count := sum(not row.error for journal in unfinished for row in journal.rows):
-            log.warning(f"Kept {count} answers in {self.settings.home}. The same command resumes from them.")
+        if answers := sum(not row.error for journal in unfinished for row in journal.rows):
+            log.warning(f"Kept {answers} answers in {self.settings.home}. The same command resumes from them.")
+
+
+def _in_order(replies: Sequence[Reply], questions: Sequence[Row]) -> list[Reply]:
+    """Replies arrive in any order, and a question may be listed more than once."""
+    positions = defaultdict[bytes, deque[int]](deque)
+    for position, row in enumerate(questions):
+        positions[_identity(row)].append(position)
+    return sorted(replies, key=lambda reply: (positions[_identity(reply.row)] or deque([0])).popleft())
 
 
 def _identity(row: Row) -> bytes:

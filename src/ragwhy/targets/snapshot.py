@@ -1,4 +1,4 @@
-"""One look at the checkout, and at what it uses outside itself: which files there are, and what they name."""
+"""Lists the files of the checkout, and those outside it that the app names, and hashes their state."""
 
 import hashlib
 import os
@@ -20,12 +20,12 @@ from ragwhy.targets import places
 
 LARGEST_SOURCE = 2**20  # A larger file is data, and is not searched for paths.
 LIBRARIES = re.compile(r"[/\\](?:site-packages|node_modules)(?:[/\\]|$)")
-_MOST_LIBRARY_BYTES = 100 * 2**20  # About a second of copying. More is imported from where it is.
+_MOST_LIBRARY_BYTES = 100 * 2**20  # This takes a second to copy. Larger libraries are imported in place.
 _MOST_OUTSIDE_BYTES = 10 * 2**30
-_INSTALLS = re.compile(r"\.(?:pth|egg-link)$|editable.*\.py$")
-_IN_ENVIRONMENT = ("lib/*/site-packages/*", "Lib/site-packages/*")
-_OF_DATA = re.compile(r"(?i)index|stor|data|db|dir|path|file|folder|root|ur[il]")  # In the name of a variable.
-BY_PRODUCT = re.compile(r"_cache/|\.log$|/logs?/|/investigation-[^/]*\.json$|/traces/\.gitignore$|/\.DS_Store$")
+_EDITABLE_INSTALL = re.compile(r"\.(?:pth|egg-link)$|editable.*\.py$")
+_PACKAGE_GLOBS = ("lib/*/site-packages/*", "Lib/site-packages/*")
+_DATA_VARIABLE = re.compile(r"(?i)index|stor|data|db|dir|path|file|folder|root|ur[il]")
+LOGS_AND_CACHES = re.compile(r"_cache/|\.log$|/logs?/|/investigation-[^/]*\.json$|/traces/\.gitignore$|/\.DS_Store$")
 
 
 class Snapshot:
@@ -34,35 +34,37 @@ class Snapshot:
         self.root, self._leave_out = change.root.resolve(), {str(path.resolve()) for path in leave_out}
         self.shared = [Path(path).expanduser().resolve() for path in settings.share]
         self.in_git = {str(self.root / name): name for name in change.files()}
-        self.places: list[Path] = []
+        self.places: list[Path] = []  # The checkout, and each path outside it that is copied too.
         self.files: dict[str, os.stat_result] = {}  # A folder comes before its content.
         self.sources: dict[str, str] = {}  # The text of each file that may name a path or a variable.
-        self.borrowed: dict[str, list[str]] = {}  # Each folder of libraries that is too large to copy, with its names.
-        self._outside_bytes, self._installs = 0, bool(settings.setup)
+        self.borrowed: dict[str, list[str]] = {}  # Each site-packages that is too large to copy, and its entries.
+        self._outside_bytes, self._has_setup = 0, bool(settings.setup)
         self._add(self.root)
-        texts = [(Path(path).parent, text) for path, text in self.sources.items() if self._is_the_apps(path)]
+        texts = [(Path(path).parent, text) for path, text in self.sources.items() if self._is_app_source(path)]
         texts += [
             ((self.root / hunk.file).parent, "\n".join(hunk.removed)) for hunk in change.hunks if is_source(hunk.file)
         ]
         texts += [(Path.cwd(), program) for program in programs]
-        # A settings class reads INDEX_DIR for a field that it spells index_dir. A search path names no data.
+        # Case is ignored, since a settings class reads INDEX_DIR for its field index_dir.
         words = {word.upper() for _, text in texts for word in re.findall(r"\w{3,}", text)}
-        named = (value for name, value in os.environ.items() if name.upper() in words and _OF_DATA.search(name))
+        named = (value for name, value in os.environ.items() if name.upper() in words and _DATA_VARIABLE.search(name))
+        # A list of folders, such as PATH, does not name data.
         values = [(Path.cwd(), value) for value in named if os.pathsep not in value.replace(":///", "")]
         for path in (*sorted(set(places.named_in(texts + values, self.root))), *dotenv.files_around(self.root.parent)):
             self._add_outside(path)
         self._digests = {self.in_git.get(path, path): self._file_digest(path) for path in self.files}
         self.code = "\n".join(text for _, text in texts)
-        self._names = set(re.findall(r"\b[A-Z][A-Z\d_]{2,}", self.code))
+        self._variable_names = set(re.findall(r"\b[A-Z][A-Z\d_]{2,}", self.code))
 
     def is_installed(self, path: str) -> bool:
+        """Whether the file belongs to a library or a virtual environment."""
         return bool(LIBRARIES.search(path) or places.environment_of(Path(path).parent))
 
-    def _is_the_apps(self, path: str) -> bool:
+    def _is_app_source(self, path: str) -> bool:
         return not (self.is_installed(path) or path.endswith(dotenv.SAMPLES))
 
     def is_state(self, path: str) -> bool:
-        """Whether it is a file that git does not hold and that is no library or setting, as an index is."""
+        """Whether the file may be built data, such as an index: not in git, shared, installed or a dotenv file."""
         if path not in self.files or path in self.in_git or not stat.S_ISREG(self.files[path].st_mode):
             return False
         is_shared = any(map(Path(path).is_relative_to, self.shared))
@@ -72,18 +74,18 @@ class Snapshot:
         return next((place for place in self.places if path.is_relative_to(place)), None)
 
     def digest(self, changed: Mapping[str, File | None]) -> str:
-        """Of every file, with these in place of the head's, and of the variables that the app names."""
+        """A hash of every file, with `changed` in place of the head's, and of the variables that the app names."""
         digests = self._digests | {name: file and _digest(file.content) for name, file in changed.items()}
-        variables = {name: os.environ[name] for name in sorted(self._names.intersection(os.environ))}
+        variables = {name: os.environ[name] for name in sorted(self._variable_names.intersection(os.environ))}
         return _digest(ascii([sorted(item for item in digests.items() if item[1]), self.borrowed, public(variables)]))
 
     def _file_digest(self, path: str) -> str | None:
-        """Files in git are known by their content, since their times are new in each clone."""
+        """Files in git are hashed, since their times differ in each clone. For others, size and time are enough."""
         status = self.files[path]
-        if stat.S_ISDIR(status.st_mode) or (path not in self.in_git and BY_PRODUCT.search(path)):
+        if stat.S_ISDIR(status.st_mode) or (path not in self.in_git and LOGS_AND_CACHES.search(path)):
             return None
         if dotenv.is_dotenv(Path(path).name):
-            return ascii(public(dotenv.read(Path(path))))  # A new key asks the same thing.
+            return ascii(public(dotenv.read(Path(path))))  # A new API key does not change the answers.
         if path in self.in_git and stat.S_ISREG(status.st_mode):
             with suppress(OSError), Path(path).open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()
@@ -96,9 +98,12 @@ class Snapshot:
         if environment := places.environment_of(path):
             # An environment needs a copy only if setup may install into it, or if it imports from the checkout.
             installs = (
-                file for pattern in _IN_ENVIRONMENT for file in environment.glob(pattern) if _INSTALLS.search(file.name)
+                file
+                for pattern in _PACKAGE_GLOBS
+                for file in environment.glob(pattern)
+                if _EDITABLE_INSTALL.search(file.name)
             )
-            if self._installs or any(os.fsencode(self.root) in file.read_bytes() for file in installs):
+            if self._has_setup or any(os.fsencode(self.root) in file.read_bytes() for file in installs):
                 self._add(environment)
         elif places.is_users_data(real, self.root):
             self._add(path)
@@ -133,28 +138,29 @@ class Snapshot:
         entries = [e for e in os.scandir(folder) if e.name not in skipped and e.path not in self._leave_out]
         if folder.endswith("site-packages") and _is_large(folder):
             self.borrowed[folder] = sorted(entry.name for entry in entries if entry.name != "__pycache__")
-            return [entry for entry in entries if _INSTALLS.search(entry.name)]
+            return [entry for entry in entries if _EDITABLE_INSTALL.search(entry.name)]
         return [entry for entry in entries if entry.is_symlink() or entry.is_dir() or entry.is_file()]
 
     def _may_name_paths(self, path: str) -> bool:
         if LIBRARIES.search(path):
-            return bool(_INSTALLS.search(path))
+            return bool(_EDITABLE_INSTALL.search(path))
         if path in self.in_git:
             return is_source(self.in_git[path])
         return dotenv.is_dotenv(Path(path).name) or self.is_installed(path) or is_source(f"_/{Path(path).name}")
 
 
 def digest_in_place(code: Iterable[Path]) -> str:
-    """Of the code and settings around the working folder. Data is left out, since the app may write it as it runs."""
+    """A hash of the code and settings, for an app that runs without a copy. The app may write data, so none counts."""
     state = b""
     with suppress(RagwhyError):
         state = git(Path(), "rev-parse", "HEAD") + git(Path(), "diff-index", "-p", "HEAD", "--")
-    own = [file for file in _files_here() if role_of(file.as_posix()) in ("code", "prompt")]
-    texts = [file.read_bytes() for file in sorted({*own, *code})]
+    sources = [file for file in _files_here() if role_of(file.as_posix()) in ("code", "prompt")]
+    texts = [file.read_bytes() for file in sorted({*sources, *code})]
     return _digest(ascii([state, texts, [public(dotenv.read(file)) for file in dotenv.files_around(Path.cwd())]]))
 
 
 def code_in_place() -> str:
+    """The text of all code and config files, for an app that runs without a copy."""
     return "\n".join(file.read_text(errors="replace") for file in _files_here() if is_source(file.as_posix()))
 
 

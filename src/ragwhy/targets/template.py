@@ -18,12 +18,12 @@ class Template:
         self.names = set(_PLACEHOLDER.findall(text))
         if not self.names & _QUESTION:
             raise SettingsError('--sut-body needs {{input}} where the question goes, as in {"query": "{{input}}"}.')
-        quoted = _STRING_OR_PLACEHOLDER.sub(lambda found: f'"{found[0]}"' if found[1] else found[0], text)
+        quoted = _STRING_OR_PLACEHOLDER.sub(lambda match: f'"{match[0]}"' if match[1] else match[0], text)
         try:
             self._shape = json.loads(quoted, strict=False)
         except ValueError as error:
             raise SettingsError(f"--sut-body is not JSON: {error}.") from None
-        self.fields = self.names - _QUESTION - {"contexts"}  # filled from settings and from a row's inputs
+        self.fields = self.names - _QUESTION - {"contexts"}  # Settings and a row's inputs fill these.
 
     def check(self, values: Mapping[str, Any], inputs: Set[str]) -> None:
         if missing := sorted(self.fields - values.keys() - inputs - {HISTORY}):
@@ -70,7 +70,7 @@ def _items(shape: Any, values: Mapping[str, Any]) -> list[Any]:
 
 
 def _interpolate(text: str, values: Mapping[str, Any]) -> str:
-    return _PLACEHOLDER.sub(lambda found: _text(values[found[1]]), text)
+    return _PLACEHOLDER.sub(lambda match: _text(values[match[1]]), text)
 
 
 def _text(value: Any) -> str:

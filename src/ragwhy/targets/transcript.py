@@ -7,12 +7,13 @@ from ragwhy.core.conversation import Message
 from ragwhy.formats import passages
 
 
-def own_turn(fields: dict[str, Any]) -> list[Message]:
+def latest_turn(fields: dict[str, Any]) -> list[Message]:
+    """The messages that the pipeline added after the question."""
     if isinstance(fields.get("messages"), list):
         return conversation.since_question(conversation.within(fields["messages"]))
-    holders = [{"choices": fields.get("choices")}, *map(fields.get, ("answer", "response", "message"))]
-    said = filter(None, [conversation.read(fields), *conversation.within(holders)])
-    return [message for message in said if message.role == "assistant"][:1]
+    candidates = [{"choices": fields.get("choices")}, *map(fields.get, ("answer", "response", "message"))]
+    messages = filter(None, [conversation.read(fields), *conversation.within(candidates)])
+    return [message for message in messages if message.role == "assistant"][:1]
 
 
 def answer(turn: list[Message]) -> str | None:
@@ -23,7 +24,7 @@ def answer(turn: list[Message]) -> str | None:
 
 
 def retrieved(fields: dict[str, Any], turn: list[Message]) -> list[Any] | None:
-    """What all of an agent's searches found, in order and once each. None for a reply that is no agent's."""
+    """The results of an agent's searches, in order and without repeats. None if the reply is not an agent's."""
     if isinstance(steps := fields.get("intermediate_steps"), list):
         results = [step[1] for step in steps if isinstance(step, list) and len(step) == 2]
     elif turn and "messages" in fields:
@@ -31,8 +32,8 @@ def retrieved(fields: dict[str, Any], turn: list[Message]) -> list[Any] | None:
     else:
         return None
     items = [item for result in results for item in passages.in_result(result)]
-    once: dict[str | None, Any] = {}
-    # Beside documents, plain text is another tool's, or says that nothing was found.
+    by_text: dict[str | None, Any] = {}
+    # If there are documents, a result in plain text comes from another tool or says that nothing matched.
     for item in [item for item in items if isinstance(item, dict)] or items:
-        once.setdefault(passages.read(item).text, item)
-    return list(once.values())
+        by_text.setdefault(passages.read(item).text, item)
+    return list(by_text.values())

@@ -1,5 +1,7 @@
-"""Starts with each Python process of the app, and notes its packages. In a copy, it also notes the files that are
-opened, turns imports from the checkout to the copy, and refuses writes to the user's files.
+"""A hook that Python imports as each process of the app starts. It reports the folders on the import path.
+
+In a copy of the checkout it also reports the files that are read, redirects imports from the checkout to the copy, and
+refuses writes to the user's files.
 """
 
 from __future__ import annotations
@@ -12,15 +14,17 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
 from typing import Any
 
-NOTES, CHECKOUT, COPY, WRITABLE, BEGUN = (f"_RAGWHY_{n}" for n in ("NOTES", "CHECKOUT", "COPY", "WRITABLE", "BEGUN"))
-# The audit events that change a file, each with the places of its paths among the arguments.
+# The environment variables through which ragwhy configures the hook.
+REPORTS, STARTED = "_RAGWHY_REPORTS", "_RAGWHY_STARTED"
+CHECKOUT, COPY, WRITABLE = "_RAGWHY_CHECKOUT", "_RAGWHY_COPY", "_RAGWHY_WRITABLE"
+# The audit events that change a file, each with the positions of its paths among the arguments.
 _CHANGES = {"os.rename": (0, 1), "os.remove": (0,), "os.truncate": (0,), "shutil.rmtree": (0,), "sqlite3.connect": (0,)}
-_HOUSEKEEPING = re.compile(r"(?i)[/\\.](?:caches?|logs?|lock|pid|config|site-packages)(?:[/\\.]|$)")
+_NOT_DATA = re.compile(r"(?i)[/\\.](?:caches?|logs?|lock|pid|config|site-packages)(?:[/\\.]|$)")
 
 
-def _note(kind: str, value: str) -> None:
+def _report(kind: str, value: str) -> None:
     with suppress(OSError):
-        os.write(_notes, os.fsencode(f"{kind} {value}\0"))
+        os.write(_reports, os.fsencode(f"{kind} {value}\0"))
 
 
 def _within(path: str, folder: str) -> bool:
@@ -33,20 +37,20 @@ def _watch(event: str, arguments: tuple[Any, ...]) -> None:
         if flags & (os.O_WRONLY | os.O_RDWR):
             _guard(path, appends=bool(flags & os.O_APPEND))
         elif _within(path, _copy) and "site-packages" not in path:
-            _note("read", _checkout + path[len(_copy) :])
-    for place in _CHANGES.get(event, ()):
-        if not isinstance(arguments[place], int):
-            _guard(os.fsdecode(arguments[place]), appends=False)
+            _report("read", _checkout + path[len(_copy) :])
+    for position in _CHANGES.get(event, ()):
+        if not isinstance(arguments[position], int):
+            _guard(os.fsdecode(arguments[position]), appends=False)
 
 
 def _guard(path: str, appends: bool) -> None:
-    """Outside the checkout, an app may add files and extend logs, but not replace what was there before."""
+    """Refuse a write to the checkout, or one that replaces older data elsewhere. Logs and caches are allowed."""
     real = os.path.realpath(path)
     if any(_within(real, folder) for folder in _writable):
         return
-    is_data = (os.path.isfile(real) or os.path.isdir(real)) and not appends and not _HOUSEKEEPING.search(real)
-    if _within(real, _checkout) or (is_data and os.path.getmtime(real) < _begun):
-        _note("refused", real)
+    is_data = (os.path.isfile(real) or os.path.isdir(real)) and not appends and not _NOT_DATA.search(real)
+    if _within(real, _checkout) or (is_data and os.path.getmtime(real) < _started):
+        _report("refused", real)
         raise PermissionError(f"ragwhy keeps this run from changing {real}")
 
 
@@ -59,7 +63,7 @@ def _in_copy(path: str) -> str:
 
 
 class _Finder:
-    """Asks the other finders, and looks again in the copy for what they find in the checkout, as installs do."""
+    """Finds a module with the other finders. If it is in the checkout, as an editable install is, uses the copy."""
 
     @classmethod
     def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
@@ -72,8 +76,8 @@ class _Finder:
                 spec.submodule_search_locations = list(map(_in_copy, folders))
             return spec
         # A package that was installed from the checkout's src folder, but not as editable, is out of date.
-        own = os.path.join(_copy, "src", name, "__init__.py")
-        origin = own if "site-packages" in spec.origin and os.path.exists(own) else _in_copy(spec.origin)
+        in_src = os.path.join(_copy, "src", name, "__init__.py")
+        origin = in_src if "site-packages" in spec.origin and os.path.exists(in_src) else _in_copy(spec.origin)
         if origin != spec.origin and not os.path.exists(origin):
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         return spec if origin == spec.origin else spec_from_file_location(name, origin)
@@ -81,14 +85,15 @@ class _Finder:
 
 if __name__ == "sitecustomize":
     with suppress(KeyError, OSError):  # A process that outlives its run has nowhere to report.
-        _notes = os.open(os.environ[NOTES], os.O_WRONLY | os.O_APPEND)
+        _reports = os.open(os.environ[REPORTS], os.O_WRONLY | os.O_APPEND)
         for _folder in filter(os.path.isdir, sys.path):
-            _note("packages", os.path.abspath(_folder))
-        _checkout, _copy, _begun = os.environ[CHECKOUT], os.environ[COPY], float(os.environ[BEGUN])
+            _report("packages", os.path.abspath(_folder))
+        _checkout, _copy, _started = os.environ[CHECKOUT], os.environ[COPY], float(os.environ[STARTED])
         _writable = os.environ[WRITABLE].split(os.pathsep)
         sys.path[:] = map(_in_copy, sys.path)
         sys.meta_path.insert(0, _Finder)
         sys.addaudithook(_watch)
-    _hidden = PathFinder.find_spec(__name__, [entry for entry in sys.path if entry != os.path.dirname(__file__)])
-    if _hidden and _hidden.loader:
-        _hidden.loader.exec_module(module_from_spec(_hidden))
+    # This file hides any sitecustomize of the user's own, which must still run.
+    _shadowed = PathFinder.find_spec(__name__, [entry for entry in sys.path if entry != os.path.dirname(__file__)])
+    if _shadowed and _shadowed.loader:
+        _shadowed.loader.exec_module(module_from_spec(_shadowed))

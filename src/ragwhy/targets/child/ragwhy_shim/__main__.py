@@ -43,30 +43,31 @@ def _replying(request: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def main() -> None:
     requests = map(json.loads, _requests)
-    about, target = next(requests), None
-    with _replying(about) as message:
-        target = Binding(about)
+    description, target = next(requests), None
+    with _replying(description) as message:
+        target = Binding(description)
         message.update(defaults=target.defaults, takes_contexts=target.takes_contexts, is_async=target.is_async)
     if target is None:
         return
 
     def answer(request: dict[str, Any]) -> None:
         with _replying(request) as message:
-            message["reply"] = plain(finished(target.call(request)), about["attributes"])
+            message["reply"] = plain(finished(target.call(request)), description["attributes"])
 
     async def answer_async(request: dict[str, Any]) -> None:
         with _replying(request) as message:
             work = asyncio.current_task()
-            timer = LOOP.call_later(about["timeout"] + 1, work.cancel if work else str)  # ragwhy has given up by then.
+            # By this time ragwhy has stopped waiting for the reply.
+            timer = LOOP.call_later(description["timeout"] + 1, work.cancel if work else str)
             reply = target.call(request)
-            message["reply"] = plain(await reply if inspect.isawaitable(reply) else reply, about["attributes"])
+            message["reply"] = plain(await reply if inspect.isawaitable(reply) else reply, description["attributes"])
             timer.cancel()
 
     def dispatch() -> None:
         for request in requests:
             if target.is_async:
                 asyncio.run_coroutine_threadsafe(answer_async(request), LOOP)
-            elif about["threads"]:
+            elif description["threads"]:
                 threading.Thread(target=answer, args=[request], daemon=True).start()
             else:
                 answer(request)  # This thread built the target, and SQLite allows no other.

@@ -17,10 +17,10 @@ _K_NAMES, _DEFAULT_K = ("k", "top_k"), 5
 
 
 class Binding:
-    def __init__(self, about: dict[str, Any]) -> None:
-        self._name, self._values, inputs = about["spec"], about["values"], set(about["inputs"])
-        loaded = loading.load(self._name, about["path"])
-        adapter = frameworks.adapted(loaded, set(about["set"]))
+    def __init__(self, description: dict[str, Any]) -> None:
+        self._name, self._values, inputs = description["spec"], description["values"], set(description["inputs"])
+        loaded = loading.load(self._name, description["path"])
+        adapter = frameworks.adapted(loaded, set(description["set"]))
         self._wants_messages, target = adapter is not None, adapter or loaded
         retrieve = getattr(target, "retrieve", None)
         self._function = retrieve if callable(retrieve) else target
@@ -40,13 +40,13 @@ class Binding:
             self.defaults["k"] = _DEFAULT_K
         self._history = next((each.name for each in named if each.name in HISTORY_NAMES), HISTORY)
         self._inputs = set(filter(self._takes, inputs))
-        if lost := ", ".join(sorted(inputs - self._inputs)):
-            print(f"{self._name} has no parameter for the rows' {lost}: not passed.", file=sys.stderr)
+        if unsent := ", ".join(sorted(inputs - self._inputs)):
+            print(f"{self._name} has no parameter for the rows' {unsent}: not passed.", file=sys.stderr)
         # A row may lack an input that others have, and a conversation opens with no history.
         required = {each.name for each in named if each.default is each.empty} & {*inputs, self._history, "contexts"}
         self._absent: dict[str, Any] = {name: [] if name == self._history else None for name in required}
         self._arguments("", {})
-        self._reject_unused(about["set"])
+        self._reject_unused(description["set"])
 
     def call(self, request: dict[str, Any]) -> Any:
         inputs = {name: value for name, value in request["inputs"].items() if name in self._inputs}
@@ -79,24 +79,24 @@ class Binding:
             raise Unusable(f"{self._name} cannot take these settings: {error}. It takes: {takes}.") from None
         return positional, named
 
-    def _reject_unused(self, given: list[str]) -> None:
+    def _reject_unused(self, names: list[str]) -> None:
         """A run records each --set, so each must have an effect. Settings that replay takes from a run are exempt."""
-        ks = [name for name in given if self._k and name in (*_K_NAMES, self._k.name)]
-        if any(self._values[name] != self._values[ks[0]] for name in ks):
-            raise Unusable(f"--set {' and --set '.join(ks)} each give the k of {self._name}. Keep one.")
-        if idle := [name for name in given if name not in ks and not loading.takes(self._function, name)]:
-            raise Unusable(f"--set {idle[0]} would have no effect: {self._name} never reads its **keywords.")
+        k_names = [name for name in names if self._k and name in (*_K_NAMES, self._k.name)]
+        if any(self._values[name] != self._values[k_names[0]] for name in k_names):
+            raise Unusable(f"--set {' and --set '.join(k_names)} each give the k of {self._name}. Keep one.")
+        if unused := [name for name in names if name not in k_names and not loading.takes(self._function, name)]:
+            raise Unusable(f"--set {unused[0]} would have no effect: {self._name} never reads its **keywords.")
 
 
 def _k_parameter(options: list[Parameter]) -> Parameter | None:
-    """The one named for it, or else the one that follows the query."""
+    """The parameter for the number of results: `k` or `top_k`, or else the one after the query."""
     named = [each for each in options if each.name in _K_NAMES]
     following = [each for each in options[:1] if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
     return next(iter(named + following), None)
 
 
 def _is_setting(parameter: Parameter) -> bool:
-    """Whether its default survives being saved with a run."""
+    """Whether the default value can be saved in a run as JSON and read back unchanged."""
     with suppress(TypeError, ValueError):
         saved = json.loads(json.dumps(parameter.default, allow_nan=False))
         same = type(saved) is type(parameter.default) and saved == parameter.default

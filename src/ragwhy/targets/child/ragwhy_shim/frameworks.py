@@ -1,4 +1,4 @@
-"""Makes LangChain's runnables and LlamaIndex's engines plain functions of a question."""
+"""Wraps LangChain runnables and LlamaIndex engines as plain functions of a question."""
 
 from __future__ import annotations
 
@@ -17,27 +17,27 @@ _QUESTION_KEYS = ("input", "question", "query")
 _WRONG_SHAPE = (TypeError, ValueError, KeyError, AttributeError, AssertionError)
 
 
-def adapted(found: Any, settings: set[str]) -> Callable[..., Any] | None:
-    """The function that asks this object, if it is a framework's. Each of the `settings` must have an effect."""
-    if _has(found, "invoke", "get_input_schema"):
-        return Runnable(found, settings)
-    owner: Any = getattr(found, "__self__", None)
-    if _has(owner, "get_input_schema") and found == owner.invoke and (runnable := Runnable(owner, settings)).keys:
+def adapted(target: Any, settings: set[str]) -> Callable[..., Any] | None:
+    """A function that asks this object, or None if it belongs to no known framework."""
+    if _has(target, "invoke", "get_input_schema"):
+        return Runnable(target, settings)
+    owner: Any = getattr(target, "__self__", None)
+    if _has(owner, "get_input_schema") and target == owner.invoke and (runnable := Runnable(owner, settings)).keys:
         return runnable
-    if callable(found) or (_has(found, "retrieve") and len(loading.signature(found.retrieve).parameters) > 1):
+    if callable(target) or (_has(target, "retrieve") and len(loading.signature(target.retrieve).parameters) > 1):
         return None
-    if _has(found, "chat", "reset"):
-        return _chat(found)
-    return found.query if _has(found, "query") and (_has(found, "aquery") or not _has(found, "retrieve")) else None
+    if _has(target, "chat", "reset"):
+        return _chat(target)
+    return target.query if _has(target, "query") and (_has(target, "aquery") or not _has(target, "retrieve")) else None
 
 
-def _has(found: Any, *methods: str) -> bool:
-    return all(callable(getattr(found, name, None)) for name in methods)
+def _has(target: Any, *methods: str) -> bool:
+    return all(callable(getattr(target, name, None)) for name in methods)
 
 
 def _chat(engine: Any) -> Callable[..., Any]:
     def ask(question: str, history: Any = ()) -> Any:
-        engine.reset()  # or each row would continue the one before
+        engine.reset()  # Otherwise each row would continue the previous conversation.
         if not history:
             return engine.chat(question)
         message = import_module("llama_index.core.llms").ChatMessage
@@ -47,7 +47,9 @@ def _chat(engine: Any) -> Callable[..., Any]:
 
 
 class Runnable:
-    """Many chains do not declare their input. These get text first, since a chain for text would swallow a dict."""
+    """Calls a chain. One that declares no input is tried with text first, since a chain that wants text would
+    accept a dict without an error.
+    """
 
     def __init__(self, runnable: Any, settings: set[str]) -> None:
         self._runnable, self._settings, self.keys = runnable, settings, _input_keys(runnable)
@@ -59,70 +61,70 @@ class Runnable:
         self._has_async_steps = False
         self._warned: set[str] = set()
 
-    def __call__(self, question: str, /, **given: Any) -> Any:
+    def __call__(self, question: str, /, **inputs: Any) -> Any:
         # LangChain has had this counter since 0.3.49.
         counter = getattr(import_module("langchain_core.callbacks"), "UsageMetadataCallbackHandler", None)
         counters = [counter()] if counter else []
         fresh = dict.fromkeys(("thread_id", "session_id"), uuid4().hex)  # No row may remember another.
-        reply = self._invoke(question, given, {"callbacks": counters, "configurable": fresh | given})
+        reply = self._invoke(question, inputs, {"callbacks": counters, "configurable": fresh | inputs})
         if not (by_model := counters and counters[0].usage_metadata):
             return reply
         tokens = sum(usage["total_tokens"] for usage in by_model.values())
         return Counted(reply, {"total_tokens": tokens, "model": ", ".join(sorted(by_model))})
 
-    def _invoke(self, question: str, given: dict[str, Any], config: dict[str, Any]) -> Any:
+    def _invoke(self, question: str, inputs: dict[str, Any], config: dict[str, Any]) -> Any:
         if self._takes_dict:
-            return self._run(self._as_dict(question, given), config)
-        unused = {name: value for name, value in given.items() if name not in self._configurable}
-        search = getattr(self._runnable, "_get_relevant_documents", None)  # a retriever takes keywords, such as k
+            return self._run(self._as_dict(question, inputs), config)
+        unused = {name: value for name, value in inputs.items() if name not in self._configurable}
+        search = getattr(self._runnable, "_get_relevant_documents", None)  # A retriever takes keywords, such as k.
         keywords = {name: unused.pop(name) for name in list(unused) if search and loading.takes(search, name)}
         try:
             reply = self._run(question, config, **keywords)
         except _WRONG_SHAPE as error:
             if self._takes_dict is False or not _wanted_a_dict(error):
                 raise
-            reply = self._run(self._as_dict(question, given), config)
+            reply = self._run(self._as_dict(question, inputs), config)
             self._takes_dict = True
             return reply
         self._takes_dict = False
-        if idle := sorted(unused.keys() & self._settings):
-            raise Unusable(f"--set {idle[0]} would have no effect: the chain takes text, and no such field.")
+        if unused_settings := sorted(unused.keys() & self._settings):
+            raise Unusable(f"--set {unused_settings[0]} would have no effect: the chain takes text, and no such field.")
         self._warn_of(set(unused))
         return reply
 
-    def _run(self, given: Any, config: dict[str, Any], **keywords: Any) -> Any:
+    def _run(self, chain_input: Any, config: dict[str, Any], **keywords: Any) -> Any:
         if not self._has_async_steps:
             try:
-                return self._runnable.invoke(given, config, **keywords)
+                return self._runnable.invoke(chain_input, config, **keywords)
             except TypeError as error:
-                if "synchronous" not in str(error):  # how LangChain and LangGraph both refuse an async step
+                if "synchronous" not in str(error):  # LangChain and LangGraph both say so of an async step.
                     raise
                 self._has_async_steps = True
-        return loading.finished(self._runnable.ainvoke(given, config, **keywords))
+        return loading.finished(self._runnable.ainvoke(chain_input, config, **keywords))
 
-    def _warn_of(self, lost: set[str]) -> None:
-        if new := sorted(lost - self._warned):
+    def _warn_of(self, unsent: set[str]) -> None:
+        if new := sorted(unsent - self._warned):
             self._warned.update(new)
             print(f"The chain has no place for the rows' {', '.join(new)}: not passed.", file=sys.stderr)
 
-    def _as_dict(self, question: str, given: dict[str, Any]) -> dict[str, Any]:
+    def _as_dict(self, question: str, inputs: dict[str, Any]) -> dict[str, Any]:
         from langchain_core.messages import convert_to_messages
 
-        given = dict(given)
-        history = convert_to_messages(given.pop(HISTORY, []))
+        inputs = dict(inputs)
+        history = convert_to_messages(inputs.pop(HISTORY, []))
         if history and self._declares_all and {*HISTORY_NAMES, "messages"}.isdisjoint(self.keys):
             self._warn_of({HISTORY})
         filled: dict[str, Any] = {
             name: history for name in HISTORY_NAMES if name in self.keys or not self._declares_all
         }
-        asking = [name for name in _QUESTION_KEYS if name in self.keys]
+        question_keys = [name for name in _QUESTION_KEYS if name in self.keys]
         if "messages" in self.keys:
             filled["messages"] = [*history, *convert_to_messages([("user", question)])]
-        elif not asking:
-            free = [name for name in self.keys if name not in (*given, *filled)]
-            asking = free if len(free) == 1 else [name for name in free if loading.names_question(name)][:1]
-            asking = asking or list(_QUESTION_KEYS)
-        return filled | given | dict.fromkeys(asking, question)
+        elif not question_keys:
+            free = [name for name in self.keys if name not in (*inputs, *filled)]
+            question_keys = free if len(free) == 1 else [name for name in free if loading.names_question(name)][:1]
+            question_keys = question_keys or list(_QUESTION_KEYS)
+        return filled | inputs | dict.fromkeys(question_keys, question)
 
 
 def _input_keys(runnable: Any) -> list[str]:
@@ -132,7 +134,7 @@ def _input_keys(runnable: Any) -> list[str]:
             if _has(runnable, "get_input_jsonschema")
             else runnable.input_schema.schema()
         )
-    except Exception:  # a state may hold types that have no JSON schema
+    except Exception:  # A graph's state may hold types that have no JSON schema.
         return list(getattr(getattr(runnable, "builder", None), "channels", ()))
     schema = schema.get("$defs", {}).get(schema.get("$ref", "").rpartition("/")[2], schema)
     return [name for name in schema.get("properties", ()) if name != "root"]

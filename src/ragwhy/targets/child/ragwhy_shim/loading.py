@@ -1,4 +1,4 @@
-"""From `module:name` or `path/file.py:name` to the object, built if it is a factory."""
+"""Imports the object that `module:name` or `path/file.py:name` names, and builds it if it is a factory."""
 
 from __future__ import annotations
 
@@ -29,10 +29,10 @@ class Unusable(Exception):
 
 
 def load(spec: str, further_path: list[str]) -> Any:
-    place, _, name = spec.rpartition(":")
+    module, _, name = spec.rpartition(":")
     sys.path += [entry for entry in further_path if entry not in sys.path]
     try:
-        target = attrgetter(name)(_file(Path(place).resolve()) if place.endswith(".py") else import_module(place))
+        target = attrgetter(name)(_file(Path(module).resolve()) if module.endswith(".py") else import_module(module))
         return finished(target()) if _is_factory(target) else target
     except BaseException as error:
         hint = f" It ran under {sys.executable}; --python names another." if isinstance(error, ImportError) else ""
@@ -50,7 +50,7 @@ def finished(result: Any) -> Any:
 def signature(function: Any) -> inspect.Signature:
     try:
         return inspect.signature(function)
-    except (TypeError, ValueError):  # compiled functions may have none
+    except (TypeError, ValueError):  # A compiled function may have no signature.
         return inspect.signature(lambda *args, **kwargs: None)
 
 
@@ -84,12 +84,14 @@ def _discards_extras(function: Any) -> bool:
 
 
 def _file(path: Path) -> ModuleType:
-    """Its imports are looked for beside it, beside its package, and in its project if that is another checkout."""
+    """Import a file. Its own imports are looked for in its folder, above its package, and in its project."""
     above_package = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
-    apart = [folder for folder in path.parents if not Path.cwd().is_relative_to(folder)]
-    projects = [folder for folder in apart if (folder / ".git").exists() or (folder / "pyproject.toml").exists()][:1]
+    outside_cwd = [folder for folder in path.parents if not Path.cwd().is_relative_to(folder)]
+    projects = [folder for folder in outside_cwd if (folder / ".git").exists() or (folder / "pyproject.toml").exists()][
+        :1
+    ]
     sys.path[:0] = map(str, [path.parent, above_package, *projects, *(folder / "src" for folder in projects)])
-    sys.path += map(str, apart)  # Any of them may hold a namespace package.
+    sys.path += map(str, outside_cwd)  # Any of them may hold a namespace package.
     name = path.stem + "_" * (path.stem in sys.modules)
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
@@ -98,15 +100,15 @@ def _file(path: Path) -> ModuleType:
     return module
 
 
-def _is_factory(found: Any) -> bool:
+def _is_factory(target: Any) -> bool:
     """A class, or a function that has no place for a question."""
-    if inspect.isclass(found):
+    if inspect.isclass(target):
         return True
-    if not callable(found) or hasattr(found, "retrieve"):
+    if not callable(target) or hasattr(target, "retrieve"):
         return False
     return all(
         each.kind is each.VAR_KEYWORD or (each.default is not each.empty and each.name not in _QUESTION_NAMES)
-        for each in signature(found).parameters.values()
+        for each in signature(target).parameters.values()
     )
 
 

@@ -1,4 +1,4 @@
-"""A Python reply as JSON-like values. Frameworks' types are known by their attributes, and never imported."""
+"""Converts a Python reply to JSON values. Frameworks' types are known by their attributes, and never imported."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _DEEPEST = 8  # Objects may refer back to their parents.
 
 
 class Counted(NamedTuple):
-    """A reply, with what a framework's callbacks saw of the calls behind it."""
+    """A reply, with the token counts that LangChain's callbacks collected for it."""
 
     reply: Any
     usage: dict[str, Any]
@@ -47,7 +47,7 @@ def plain(reply: Any, attributes: list[str]) -> Any:
 def _fields(value: Any, attributes: list[str]) -> Mapping[Any, Any]:
     if isinstance(value, Mapping):
         return value
-    node = getattr(value, "node", value)  # LlamaIndex wraps a node with its score
+    node = getattr(value, "node", value)  # LlamaIndex wraps a node together with its score.
     if hasattr(node, "get_content") and hasattr(node, "node_id"):
         document = getattr(node, "ref_doc_id", None)
         metadata = getattr(node, "metadata", None)
@@ -58,5 +58,5 @@ def _fields(value: Any, attributes: list[str]) -> Mapping[Any, Any]:
         or getattr(type(value), "model_fields", None)
         or (vars(value) if isinstance(value, SimpleNamespace) else ())
     )
-    found = {name: getattr(value, name) for name in (*declared, *attributes) if hasattr(value, name)}
-    return {name: item for name, item in found.items() if not callable(item)}
+    values = {name: getattr(value, name) for name in (*declared, *attributes) if hasattr(value, name)}
+    return {name: item for name, item in values.items() if not callable(item)}
