@@ -167,9 +167,8 @@ class Exchange:
         except aiohttp.ClientError as error:
             return self._unreachable(error, getattr(error, "status", 502))[0]
         async with to_provider:
-            to_app = web.WebSocketResponse(
-                protocols=[to_provider.protocol] if to_provider.protocol else [], max_msg_size=0
-            )
+            agreed = [to_provider.protocol] if to_provider.protocol else []
+            to_app = web.WebSocketResponse(protocols=agreed, max_msg_size=0)
             await to_app.prepare(self._request)
             await asyncio.gather(_relay(to_app, to_provider), _relay(to_provider, to_app), return_exceptions=True)
         return to_app

@@ -125,10 +125,9 @@ class Copy:
         if stat.S_ISDIR(status.st_mode):
             target.mkdir(exist_ok=True)
             if path in self.snapshot.borrowed:
-                (target / _LINK_TO_LIBRARIES).write_bytes(
-                    os.fsencode(f"{path}\nimport sys; sys.dont_write_bytecode = True\n")
-                )
-                self._states[path + os.sep + _LINK_TO_LIBRARIES] = _state((target / _LINK_TO_LIBRARIES).lstat())
+                link = target / _LINK_TO_LIBRARIES
+                link.write_bytes(os.fsencode(f"{path}\nimport sys; sys.dont_write_bytecode = True\n"))
+                self._states[path + os.sep + link.name] = _state(link.lstat())
         elif path in self.snapshot.sources:
             target.write_bytes(self.rewrite_paths(self.snapshot.sources[path]).encode(errors="surrogateescape"))
             target.chmod(stat.S_IMODE(status.st_mode))
@@ -163,9 +162,8 @@ class Copy:
         text = file.content.decode(errors="surrogateescape")
         if stat.S_ISLNK(file.mode):
             return target.symlink_to(self.rewrite_paths(text))
-        target.write_bytes(
-            self.rewrite_paths(text).encode(errors="surrogateescape") if is_source(name) else file.content
-        )
+        content = self.rewrite_paths(text).encode(errors="surrogateescape") if is_source(name) else file.content
+        target.write_bytes(content)
         return target.chmod(stat.S_IMODE(file.mode))
 
     def _add_repository(self, commit: str) -> None:

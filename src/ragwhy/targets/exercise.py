@@ -25,16 +25,14 @@ class Exercise:
     def __init__(self, runner: Runner) -> None:
         self._runner, self._sides, self._source = runner, runner.sides, Source(runner.sides.change)
         self._hunks = list(filter(self._may_matter, runner.sides.change.hunks))
-        self._entry_points = (
-            {*NAME.findall(runner.settings.target), *_ENTRY_METHODS} if runner.settings.target else set()
-        )
+        target = runner.settings.target
+        self._entry_points = {*NAME.findall(target), *_ENTRY_METHODS} if target else set()
         self._read_activity()
 
     def _read_activity(self) -> None:
         snapshot, run, setup = self._sides.snapshot, self._runner.activity, self._sides.setup_activity
-        self._read_by_run, self._read_by_setup = (
-            {snapshot.in_git.get(path, "") for path in each.read} for each in (run, setup)
-        )
+        self._read_by_run = {snapshot.in_git.get(path, "") for path in run.read}
+        self._read_by_setup = {snapshot.in_git.get(path, "") for path in setup.read}
         # The run read these ignored files of the user's, and setup did not rebuild them.
         self._reused_data = set(filter(snapshot.is_state, run.read)) - setup.written - self._sides.copy.left_out
         built = any(not snapshot.is_installed(path) for path in run.read & setup.written)
@@ -45,11 +43,8 @@ class Exercise:
 
     def found_stale_index(self, questions: Sequence[Row]) -> bool:
         """Find out whether the app builds its index when it is missing. If so, every side now starts without it."""
-        snapshot, sides, read = (
-            self._sides.snapshot,
-            self._sides,
-            self._runner.activity.read | self._sides.setup_activity.read,
-        )
+        snapshot, sides = self._sides.snapshot, self._sides
+        read_before = self._runner.activity.read | sides.setup_activity.read
         if self._is_rebuilt or not (self._reused_data and self._hunks):
             return False
         # An index is often a folder, and the app looks for the folder. So all of it goes, unless git has files there.
@@ -61,13 +56,12 @@ class Exercise:
         sides.leave_out(before | index)
         with suppress(Crashed):
             self._runner.run(questions[:1])
-            steps = self._runner.activity, sides.setup_activity
-            # Writing the index is not enough: an app that reads no documents has only created an empty store.
-            if any(
-                step.written & index and any(p in snapshot.files for p in step.read - read - index) for step in steps
-            ):
-                self._read_activity()
-                return True
+            for step in (self._runner.activity, sides.setup_activity):
+                # Writing the index is not enough: an app that reads no documents has only created an empty store.
+                documents = (step.read - read_before - index) & snapshot.files.keys()
+                if step.written & index and documents:
+                    self._read_activity()
+                    return True
         sides.leave_out(before)
         return False
 
@@ -138,26 +132,19 @@ class Exercise:
     def _may_run(self, file: SourceFile, number: int, line: str, opened: set[str], seen: set[str]) -> bool:
         """Whether a line may have had an effect. It cannot if all code that leads to it is in unopened files."""
         scope = file.scope(number, line)
-        if file.path not in opened or (
-            any("__main__" in outer for outer in scope) and not self._is_started(file, opened)
-        ):
+        is_under_main = any("__main__" in outer for outer in scope)
+        if file.path not in opened or (is_under_main and not self._is_started(file, opened)):
             return False
-        if (name := _enclosing_name(file, line, scope)) is None or (
-            name in self._entry_points and opened is self._read_by_run
-        ):
+        name = _enclosing_name(file, line, scope)
+        if name is None or (name in self._entry_points and opened is self._read_by_run):
             return True
         if name in seen:
             return False
         seen.add(name)
-        places = [
-            (other, index + 1, other.lines[index])
-            for other, index in self._source.places.get(name, ())
-            if other.role == "code"
-        ]
         uses = [
-            (other, index, text)
-            for other, index, text in places
-            if not _IMPORT.match(text) and not _defines(text, name)
+            (other, index + 1, text)
+            for other, index in self._source.places.get(name, ())
+            if other.role == "code" and not _IMPORT.match(text := other.lines[index]) and not _defines(text, name)
         ]
         return not uses or any(self._may_run(*use, opened, seen) for use in uses)
 
@@ -171,11 +158,9 @@ class Exercise:
 
 def _enclosing_name(file: SourceFile, line: str, scope: list[str]) -> str | None:
     """The name through which other code reaches a line: the function that it lies in, or the setting that it sets."""
-    functions = [
-        match for match in map(DEFINITION.search, [line, *scope]) if match and not match[0].startswith("class")
-    ]
-    if functions:
-        return None if functions[0][1].startswith("__") else functions[0][1]
+    for match in filter(None, map(DEFINITION.search, [line, *scope])):
+        if not match[0].startswith("class"):
+            return None if match[1].startswith("__") else match[1]  # Python calls special methods without naming them.
     is_argument = file.role == "code" and any(above.rstrip().endswith("(") for above in scope)
     assigned = ASSIGNMENT.match(line)
     return assigned[1] if assigned and not is_argument else None

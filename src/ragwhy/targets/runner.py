@@ -88,10 +88,8 @@ class Runner(ExitStack):
     def recorder(self) -> "Recorder | None":
         """The proxy for the app's model calls, if the app can reach it. Recordings are saved only with a change."""
         settings = self.settings
-        is_remote = _REMOTE_LAUNCHER.search(f"{settings.run} {settings.setup}") or (
-            settings.sut_url and not self.in_copy
-        )
-        if settings.no_record or is_remote:
+        commands = f"{settings.run} {settings.setup}"
+        if settings.no_record or _REMOTE_LAUNCHER.search(commands) or (settings.sut_url and not self.in_copy):
             return None
         from ragwhy.recorder.recorder import Recorder  # The HTTP library is slow to import.
 
@@ -105,7 +103,7 @@ class Runner(ExitStack):
         else:
             code, files = code_in_place(), dotenv.files_around(Path.cwd())
         in_dotenv = {name for file in files for name in dotenv.read(file)}
-        self.place.environment |= recorder.variables(os.environ, in_dotenv, f"{code} {settings.run} {settings.setup}")
+        self.place.environment |= recorder.variables(os.environ, in_dotenv, f"{code} {commands}")
         if self.in_copy:
             self.sides.copy.rewrite_dotenv = recorder.routes.dotenv
         return recorder
@@ -247,9 +245,8 @@ class Runner(ExitStack):
         else:  # One pipeline may stand for both sides, and each needs a journal of its own.
             state = f"{digest_in_place(code_files(spec))} {len(self._journals)}"
         asked = to_json(list(map(unanswered, questions)))
-        return hashlib.sha256(
-            f"{public(call)!a} {spec} {Path.cwd()} {state}".encode(errors="replace") + asked
-        ).hexdigest()[:24]
+        description = f"{public(call)!a} {spec} {Path.cwd()} {state}".encode(errors="replace")
+        return hashlib.sha256(description + asked).hexdigest()[:24]
 
     def _close_journals(self, failure: type[BaseException] | None, *_: object) -> None:
         unfinished = [journal for journal in self._journals if failure or not journal.lasting]

@@ -40,28 +40,28 @@ class Snapshot:
         self.borrowed: dict[str, list[str]] = {}  # Each site-packages that is too large to copy, and its entries.
         self._outside_bytes, self._has_setup = 0, bool(settings.setup)
         self._add(self.root)
-        texts = [(Path(path).parent, text) for path, text in self.sources.items() if self._is_app_source(path)]
-        texts += [
-            ((self.root / hunk.file).parent, "\n".join(hunk.removed)) for hunk in change.hunks if is_source(hunk.file)
-        ]
-        texts += [(Path.cwd(), program) for program in programs]
-        # Case is ignored, since a settings class reads INDEX_DIR for its field index_dir.
-        words = {word.upper() for _, text in texts for word in re.findall(r"\w{3,}", text)}
-        named = (value for name, value in os.environ.items() if name.upper() in words and _DATA_VARIABLE.search(name))
-        # A list of folders, such as PATH, does not name data.
-        values = [(Path.cwd(), value) for value in named if os.pathsep not in value.replace(":///", "")]
-        for path in (*sorted(set(places.named_in(texts + values, self.root))), *dotenv.files_around(self.root.parent)):
+        texts = self._texts(change, programs)
+        self.code = "\n".join(text for _, text in texts)
+        named = set(places.named_in(texts + _data_variables(self.code), self.root))
+        for path in (*sorted(named), *dotenv.files_around(self.root.parent)):
             self._add_outside(path)
         self._digests = {self.in_git.get(path, path): self._file_digest(path) for path in self.files}
-        self.code = "\n".join(text for _, text in texts)
         self._variable_names = set(re.findall(r"\b[A-Z][A-Z\d_]{2,}", self.code))
+
+    def _texts(self, change: GitChange, programs: Iterable[str]) -> list[tuple[Path, str]]:
+        """The app's code and settings on both sides, and its commands. Each text comes with its folder."""
+        texts = [
+            (Path(path).parent, text)
+            for path, text in self.sources.items()
+            if not (self.is_installed(path) or path.endswith(dotenv.SAMPLES))
+        ]
+        hunks = (hunk for hunk in change.hunks if is_source(hunk.file))
+        texts += [((self.root / hunk.file).parent, "\n".join(hunk.removed)) for hunk in hunks]
+        return texts + [(Path.cwd(), program) for program in programs]
 
     def is_installed(self, path: str) -> bool:
         """Whether the file belongs to a library or a virtual environment."""
         return bool(LIBRARIES.search(path) or places.environment_of(Path(path).parent))
-
-    def _is_app_source(self, path: str) -> bool:
-        return not (self.is_installed(path) or path.endswith(dotenv.SAMPLES))
 
     def is_state(self, path: str) -> bool:
         """Whether the file may be built data, such as an index: not in git, shared, installed or a dotenv file."""
@@ -147,6 +147,14 @@ class Snapshot:
         if path in self.in_git:
             return is_source(self.in_git[path])
         return dotenv.is_dotenv(Path(path).name) or self.is_installed(path) or is_source(f"_/{Path(path).name}")
+
+
+def _data_variables(code: str) -> list[tuple[Path, str]]:
+    """The values of the environment variables that the code names and that may be paths to data."""
+    words = set(re.findall(r"\w{3,}", code.upper()))  # A settings class reads INDEX_DIR for its field index_dir.
+    values = (value for name, value in os.environ.items() if name.upper() in words and _DATA_VARIABLE.search(name))
+    # A list of folders, such as PATH, does not name data.
+    return [(Path.cwd(), value) for value in values if os.pathsep not in value.replace(":///", "")]
 
 
 def digest_in_place(code: Iterable[Path]) -> str:

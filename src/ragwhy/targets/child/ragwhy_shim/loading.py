@@ -87,9 +87,7 @@ def _file(path: Path) -> ModuleType:
     """Import a file. Its own imports are looked for in its folder, above its package, and in its project."""
     above_package = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
     outside_cwd = [folder for folder in path.parents if not Path.cwd().is_relative_to(folder)]
-    projects = [folder for folder in outside_cwd if (folder / ".git").exists() or (folder / "pyproject.toml").exists()][
-        :1
-    ]
+    projects = [each for each in outside_cwd if (each / ".git").exists() or (each / "pyproject.toml").exists()][:1]
     sys.path[:0] = map(str, [path.parent, above_package, *projects, *(folder / "src" for folder in projects)])
     sys.path += map(str, outside_cwd)  # Any of them may hold a namespace package.
     name = path.stem + "_" * (path.stem in sys.modules)
