@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import IO, Any, TypeAlias
 from ragwhy.core.errors import TargetError
 from ragwhy.core.secrets import redact
 
+_DELETING_THREADS = 16
 _GRACE_SECONDS = 1.0  # A command has this long to clean up between SIGTERM and SIGKILL.
 # Far more output is read and masked than is shown, so that a secret is never cut in half before it is masked.
 _TAIL_BYTES, _TAIL_LINES, _TAIL_CHARACTERS = 2**16, 20, 3000
@@ -100,7 +102,25 @@ def scratch_folder() -> Iterator[Path]:
         tempfile.TemporaryDirectory(prefix="ragwhy-", ignore_cleanup_errors=True) as name,
         if_killed('sleep 1; rm -rf -- "$1"', name),
     ):
-        yield Path(name).resolve()
+        try:
+            yield Path(name).resolve()
+        finally:
+            _delete_files(name)
+
+
+def _delete_files(top: str) -> None:
+    """Deleting a file mostly waits for the disk, so threads empty a large copy much sooner than `rmtree` does."""
+    if sys.platform == "win32":  # There `os.walk` follows junctions, which may lead to the user's files.
+        return
+
+    def delete(folder: str, names: list[str]) -> None:
+        for name in names:
+            with suppress(OSError):
+                Path(folder, name).unlink()
+
+    with ThreadPoolExecutor(_DELETING_THREADS) as pool:
+        for folder, _, names in os.walk(top):
+            pool.submit(delete, folder, names)
 
 
 @contextmanager
