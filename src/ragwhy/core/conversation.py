@@ -43,7 +43,7 @@ def read(value: Any, role: str = "") -> Message | None:
     results = [_result(part) for part in parts if part.get("type") in _RESULTS]
     spoken = [part for part in parts if part.get("type") not in (*_RESULTS, "reasoning", "thinking")]
     role = _ROLES.get(named, named)
-    # The blocks of a reply are pieces of one text, while those of a prompt stand apart.
+    # The blocks of a reply are pieces of one text, but a prompt's are separate texts, so each gets its own line.
     text = ("" if role == "assistant" else "\n").join(leaves([_first(part, "text", "content") for part in spoken]))
     if role == "tool" and not results:
         text, results = "", [_result(fields)]
@@ -77,7 +77,7 @@ def leaves(value: Any) -> Iterator[str]:
 
 
 def _unwrapped(value: Any) -> dict[str, Any]:
-    """The fields under their last names, since libraries nest them and spans write them as `message.role`."""
+    """A flat dict of the fields, with wrapper objects merged in and keys such as `message.role` cut to `role`."""
     fields = {str(name).rpartition(".")[2]: item for name, item in value.items()} if isinstance(value, dict) else {}
     for name in _WRAPPERS if "content" not in fields else ():
         fields |= _unwrapped(fields.pop(name)) if isinstance(fields.get(name), dict) else {}

@@ -1,6 +1,6 @@
 """Finds credentials in text by their shape, or by the name that stands beside them. Every pattern takes linear time.
 
-Whole runs pass through here, so each search starts with a cheap test that ordinary text fails.
+All the text of a run is scanned, so each search starts with a cheap test that rules out ordinary text.
 """
 
 import re
@@ -107,7 +107,7 @@ _LOGIN_TUPLE = re.compile(
 _AUTH_SCHEME = re.compile(r"(?i)\b(?P<scheme>bearer|basic)(?: +|%20)(?P<value>[\w.~+/=-]{7,}[\w=])")
 # Every name that may hold a secret contains one of these stems.
 _STEMS = b"key token secret pass pwd credential auth cookie header jwt sig code=".split()
-_PROSE_STEMS = _STEMS[:4]  # Text with none of _SIGNS can only give a secret as in "the password is …".
+_PROSE_STEMS = _STEMS[:4]  # In text with none of _SIGNS, only these can introduce a secret, as in "the password is …".
 _SIGNS = ":=|\"'>%\t\n"
 _NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_.-"
 _LONGEST_NAME = 80

@@ -85,7 +85,7 @@ def check_distinct(outputs: Iterable[tuple[str, Path]], inputs: Iterable[tuple[s
 
 
 def _identity(path: Path) -> object:
-    """What all names of one file share. A device or a pipe has none, since writing to it replaces nothing."""
+    """A value that is equal for all paths to one file. None for a device or a pipe, where writing replaces nothing."""
     real = Path(os.path.realpath(path))
     try:
         status = path.stat() if path.exists() else real.stat()

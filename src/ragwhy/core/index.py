@@ -19,7 +19,7 @@ _LONG = 128  # Texts of more terms than this are quicker to copy whole than term
 
 
 class Lists(NamedTuple):
-    """A list of texts for each row: all their numbers in the index, end to end, and the length of each list."""
+    """One list of texts for each row, flattened: `texts` has their numbers in the index, `sizes` each list's length."""
 
     texts: Places
     sizes: Places
@@ -34,7 +34,7 @@ class Lists(NamedTuple):
 
     @classmethod
     def of(cls, *columns: Places) -> "Lists":
-        """One text of each column for each row."""
+        """Build the lists in which row i has the i-th text of each column."""
         return cls(np.column_stack(columns).ravel(), np.full(len(columns[0]), len(columns)))
 
     def split(self, parts: Sequence[slice]) -> list["Lists"]:
@@ -135,7 +135,8 @@ def in_threads(doing: str, work: Callable[[slice], T], parts: Sequence[slice]) -
     workers = min(len(parts), os.cpu_count() or 1, 4)
     with ThreadPoolExecutor(workers) as pool:
         started = (pool.submit(work, part) for part in parts)
-        ahead = deque(islice(started, 2 * workers))  # With only a few, results do not pile up in memory.
+        # Only a few batches are submitted ahead, so that results do not pile up in memory.
+        ahead = deque(islice(started, 2 * workers))
         for _ in tracked(f"{doing}, in batches", parts):
             ahead.extend(islice(started, 1))
             yield ahead.popleft().result()

@@ -51,7 +51,7 @@ class _Notation:
     def _matches(
         self, pattern: re.Pattern[str], match_key: Callable[[re.Match[str]], str], key: str
     ) -> list[re.Match[str]]:
-        """The pattern's matches in the sources that have this key."""
+        """The pattern's matches in the sources for which `match_key` returns `key`."""
         if pattern not in self._indexes:
             self._indexes[pattern] = defaultdict(list)
             for match in pattern.finditer(self.sources):
@@ -102,7 +102,7 @@ class _Notation:
 
 
 def _parts(date: re.Match[str]) -> tuple[str, str, list[list[int]]]:
-    """The year, the start of the month's name, and each reading of the rest: the day, and then the month's number."""
+    """The year, the first letters of the month's name, and each way to read the other numbers as [day, month]."""
     numbers = _WHOLE_NUMBER.findall(date[0])
     rest = [int(number) for number in numbers if len(number) < 4]
     readings = [rest[::-1]] if len(numbers[0]) == 4 else [rest, rest[::-1]]

@@ -10,8 +10,8 @@ DIGITS = rf"\d+(?:[.,]\d+|.(?:{GOES_ON.pattern}))*"
 NUMBER = re.compile(r"(?P<sign>(?<=[^0-9A-Za-zÀ-ԯ)%\]/.-][-−–])|(?<=[\s\0(][-−–][$€£¥]))?" + DIGITS)
 _GROUPED = re.compile(r"(-?[1-9]\d{0,2}(?:([.,])\d{3}|,\d{2}(?=,\d))(?:(?(2)\2|,)\d{2,3})*)(?:(?!\2)[.,](\d+))?")
 
-# From two to twelve, since most languages' word for one is an article. A dash replaces a number word
-# that is an ordinary word in another language.
+# These are each language's words for two to twelve. One is left out, since in most languages it is also an article.
+# A dash stands in for a number word that is an ordinary word in another language.
 _COUNTING = (
     "two three four five six seven eight nine ten eleven twelve",
     "zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",

@@ -19,13 +19,14 @@ Mask = NDArray[np.bool_]
 NEGLIGIBLE = 0.02  # Terms under this share of a text's heaviest are dropped: they cost time and change no score.
 COMMON = 100  # A term that occurs more often than this in one row's texts singles out none of their sentences.
 _BUCKETS = 2**18
-_FILTER_SLOTS = 32  # For each term that is sought. About one unwanted term in this many passes the filter.
+_FILTER_SLOTS = 32  # The Bloom filter's slots per sought term. About one unwanted term in this many passes it.
 _ROW_STRIDE = 40_503  # This is odd, so that one term falls into a different bucket in each row.
 
-# Roughly how much of a content word a term is, by its kind and the low bits that hold its length or script.
-_SIZES = np.ones((4, 256))
-_SIZES[1] = ((np.arange(256) >> 6) / 4) ** 2
-_SIZES[3] = np.array([0.5, 0.25, 1, 1])[np.arange(256) >> 1 & 3]
+# A factor for a term's weight, lower for short words and n-grams. It is indexed by the term's kind and its low byte,
+# which encodes its length or script.
+_WEIGHT_FACTORS = np.ones((4, 256))
+_WEIGHT_FACTORS[1] = ((np.arange(256) >> 6) / 4) ** 2
+_WEIGHT_FACTORS[3] = np.array([0.5, 0.25, 1, 1])[np.arange(256) >> 1 & 3]
 
 
 class Weights:
@@ -44,7 +45,7 @@ class Weights:
 
     def of(self, terms: Terms) -> Array:
         rarity = self._rarity.take(self._counts.take(terms >> STEM_SHIFT))
-        return np.asarray(rarity * _SIZES.take(terms >> KIND_SHIFT << 8 | terms & 255))
+        return np.asarray(rarity * _WEIGHT_FACTORS.take(terms >> KIND_SHIFT << 8 | terms & 255))
 
     def total(self, terms: Iterable[int]) -> float:
         return float(self.of(np.array(sorted(terms), np.uint32)).sum())
@@ -60,7 +61,7 @@ class Bag(NamedTuple):
 
     @classmethod
     def of(cls, terms: Terms, sizes: Places, rows: Places, weights: Weights) -> "Bag":
-        # A name keeps its fifth and sixth letters. Any other word is its stem.
+        # A name keeps the bits of its fifth and sixth letters. Any other word is reduced to its stem.
         terms = keys(terms) | terms * (terms & MARK)
         entries = np.repeat(np.arange(len(sizes)) << 32, sizes) | terms
         entries.sort()
@@ -96,9 +97,9 @@ class Bag(NamedTuple):
 
 
 class Haystack:
-    """Each row's texts, laid out so that a bag's terms can be looked up in their own row's.
+    """Each row's texts, laid out so that a bag's terms can be looked up in the texts of the same row.
 
-    If the bags that will be `sought` are named, only their terms are kept, which makes long texts quick to search.
+    If `sought` lists the bags that will be looked up, only their terms are kept, so long texts are quick to search.
     """
 
     def __init__(self, index: TextIndex, lists: Lists, sought: Sequence[Bag] = ()) -> None:
@@ -136,7 +137,10 @@ class Haystack:
         return Hits(self, bag, entry[same], sentence[same], np.repeat(common, sizes)[same])
 
     def _thinned(self, tokens: Places) -> tuple[Places, Mask]:
-        """Keeps a common term once in each of its first texts, so that the join stays linear. Also marks those."""
+        """Limit a very common term to one occurrence in each of its first COMMON texts, so that the join stays linear.
+
+        Returns the tokens that are kept, and a mask of those that belong to such a term.
+        """
         row_and_term = self.row_of[self._sentence_of[tokens]] << 32 | self._terms[tokens]
         order = np.argsort(row_and_term, kind="stable")
         tokens, opens_group = tokens[order], firsts(row_and_term[order])
@@ -148,7 +152,7 @@ class Haystack:
         return tokens[kept], common[kept]
 
     def holds(self, sentences: Places, terms: Terms) -> Mask:
-        """Whether each sentence has the term that is given beside it."""
+        """For each i, whether `sentences[i]` contains `terms[i]`."""
         present = np.sort(self._sentence_of.astype(np.intp) << 32 | keys(self._terms))
         wanted = sentences << 32 | keys(terms)
         return np.asarray(present.take(np.searchsorted(present, wanted), mode="clip") == wanted)
@@ -207,7 +211,7 @@ def _bucket(terms: Terms, offsets: Terms) -> Places:
 
 
 def _same(wanted: Terms, seen: Terms) -> Mask:
-    """Words share their stem. A name's next letters must not differ either: Austria is not Australia."""
+    """Whether each pair matches: words by stem, and names by two more letters, so that Austria is not Australia."""
     differ = wanted ^ seen
     same = differ <= MARK
     near = np.flatnonzero(~same & (differ >> STEM_SHIFT == 0) & (wanted >> KIND_SHIFT == WORD))
@@ -238,7 +242,7 @@ def largest(groups: Places, values: Array, size: int) -> Array:
 
 
 def best_of(groups: Places, values: Array, size: int) -> Places:
-    """Where each group has its largest value first, and -1 for a group without a positive one."""
+    """The position of each group's largest value (the first, in a tie), or -1 for a group without a positive one."""
     best = np.flatnonzero((values == largest(groups, values, size)[groups]) & (values > 0))[::-1]
     positions = np.full(size, -1)
     positions[groups[best]] = best

@@ -7,7 +7,7 @@ PLACE = re.compile(rf"[#&]({KINDS})=([^&]*)")
 
 
 def comparable(labels: set[str], retrieved: set[str]) -> dict[str, str]:
-    """Map ids to shorter ones, without the kinds of place that only the labels or only the retrieved ids use."""
+    """Map ids to shorter ones, dropping each key such as `page` that only the labels or only the retrieved ids use."""
     label_kinds, run_kinds = ({kind for name in ids for kind, _ in PLACE.findall(name)} for ids in (labels, retrieved))
     shorter = {}
     for name in filter(PLACE.search, labels | retrieved if label_kinds != run_kinds else ()):

@@ -43,7 +43,7 @@ class Spending(Struct):
 
     paid_calls: int = 0
     replayed_calls: int = 0
-    paid_texts: int = 0
+    paid_texts: int = 0  # Embedding requests are counted by their texts, and not as calls.
     replayed_texts: int = 0
     cost: float | None = None  # US dollars, where every model's price is known.
 
@@ -72,7 +72,8 @@ class Row(Struct, omit_defaults=True, forbid_unknown_fields=True):
     cost: Number | None = None  # US dollars.
     calls: list[Call] = []  # The calls to models, in order, from the recorder or from spans.
     extras: dict[str, Any] = {}  # The values of the columns that no field took. They are not saved.
-    random_ids: list[str] | None = None  # The passages' UUIDs, if `context_ids` has their sources. They are not saved.
+    # The passages' UUIDs, kept aside if `context_ids` holds their source names instead. They are not saved.
+    random_ids: list[str] | None = None
 
 
 def with_labelled_ids(rows: list[Row]) -> list[Row]:

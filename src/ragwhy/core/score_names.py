@@ -92,7 +92,7 @@ _PASSAGES = _any_word(r"retriev\w+ contexts? contextual chunks? docs? documents?
 _ANSWER = _any_word(r"answers? responses? outputs? claims? citations? reference gold truth expected gpt edit string")
 _SIMILARITY, _DISTANCE = _any_word("similarity sim cosine overlap"), _any_word("distances? dist")
 _GRADE = _any_word(r"scores? grades? graded ratings? stars verdict judge?ment judge grader marks? points fscore")
-# Beside these words, a higher grade is better. Beside `difficulty` or `drift`, it is unknown.
+# With these words a higher grade is better, as in `llm_score`. With others, as in `drift_score`, it is unknown.
 _PLAIN_SUBJECT = _any_word(
     r"llm ai model gpt\w* claude gemini human expert user reviewer review annotator manual auto eval\w* critic "
     r"overall final total mean avg average weighted normali[sz]ed raw composite combined custom our my own team "
@@ -126,7 +126,7 @@ def meaning_of(name: str) -> Meaning:
     if _BOOKKEEPING.search(plain) or (stage is None and _is_search_score(plain)):
         return Meaning()
     if stage is None and "rank" in words and not is_outcome(name):
-        # The rank of a good thing is better when lower, so the word's own direction holds only for a reciprocal.
+        # A lower rank is better, so a good word in the name does not give the direction. A reciprocal rank is known.
         higher = "reciprocal" in words or None
     elif higher is None:
         higher = True if stage else _direction_of_measure(plain)

@@ -145,8 +145,8 @@ def _spellings(secret: str) -> set[str]:
 class _Role(Enum):
     """How a part of a value is masked."""
 
-    DATA = auto()  # It is free in form, like settings, so a key such as `password` makes its value a secret.
-    TEXT = auto()  # Its keys are ids, questions or metrics. A document may well be called "reset-password".
+    DATA = auto()  # Free-form data such as settings, where a key such as `password` marks its value as a secret.
+    TEXT = auto()  # Keys are ids, questions or metrics and mark no secret: a document may be called "reset-password".
     CHOICE = auto()  # It is one of our own fixed words, such as a kind of cause.
 
 

@@ -202,7 +202,8 @@ class Options(BaseOptions, total=False):
 
 
 _PATHS = ("golden", "home")
-_APP_SETTINGS = ("run", "target", "sut_url")  # Each names the app, so a later source of one replaces all three.
+# These are alternative ways to name the app, so a source that sets one overrides all three from earlier sources.
+_APP_SETTINGS = ("run", "target", "sut_url")
 _BY_METRIC = ("threshold", "floor")
 _DEFAULTS = msgspec.structs.asdict(Settings())
 

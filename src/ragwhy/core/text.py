@@ -64,7 +64,8 @@ def overlap(text: str, other: str) -> float:
 def is_rewritten(text: str, other: str, *names: str) -> bool:
     """Whether two passages have different text at the same position. The `names` of their documents are ignored.
 
-    Two chunks of one unchanged document never do: where one extends beyond the shared text, the other has ended.
+    This tells an edit from a change of chunking. Two chunks of an unchanged document cannot both have sentences of
+    their own on the same side of the text that they share.
     """
     layout = pattern(r"[^\p{L}\p{M}\p{N}\p{Sc}<>%.,]|[.,](?!\d)")
     for name in sorted(names, key=len, reverse=True):

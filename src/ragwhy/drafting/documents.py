@@ -28,7 +28,8 @@ def read_documents(folder: Path) -> dict[str, str]:
         try:
             text = _text(path, name)
             masked = public(text)  # A cut between excerpts could hide a credential, so masking comes first.
-            if path.suffix.lower() in TABLES:  # Each layout reveals credentials that the other does not.
+            # A table is masked in both layouts, since each reveals credentials that the other does not.
+            if path.suffix.lower() in TABLES:
                 text, masked = with_headings(text), public(with_headings(masked))
         except (Skipped, OSError) as reason:
             notes[_note(reason)].append(name)

@@ -60,7 +60,8 @@ def _pdf(data: bytes) -> str:
                     raise Skipped(f"{TOO_LARGE} unpacked")
     except pypdfium2.PdfiumError:
         raise Skipped("damaged or encrypted") from None
-    # PDFium puts U+FFFE for a hyphen that ends a line. Most loaders keep both, and the labels must match their chunks.
+    # PDFium writes U+FFFE for a hyphen and the line break after it. Both are restored, since most loaders keep them
+    # and the labelled passages must match the chunks that those loaders make.
     return "\n\n".join(pages).replace("\r\n", "\n").replace("\ufffe", "-\n")
 
 

@@ -21,7 +21,8 @@ _LONGEST_TITLE = 150
 _LIST_OF_FILES = re.compile(r"""\[(?:['"][^'"]{1,150}\.(?:md|pdf|txt|html?|docx?)['"],? ?)+\]""")
 _AS_IDS = {"contexts": "context_ids", "relevant_passages": "relevant_ids"}
 _AMOUNTS = {"latency", "tokens", "tokens_in", "tokens_out", "cost"}
-# Of two columns for one of these, the likelier name wins. For any other field a guess could grade the wrong text.
+# If two columns could hold one of these fields, the order of the usual names may break the tie. For other fields it
+# may not, since a wrong guess could grade the wrong text.
 _LIKELIER_WINS = {"question", "id", "history", *_AMOUNTS}
 
 
@@ -113,7 +114,8 @@ class Assignment:
         if len(listed) == 1:  # A text beside the list is only the passages as formatted for the prompt.
             return listed
         first, second = (self.guesses[name] for name in names[:2])
-        depth = None if field in _LIKELIER_WINS else 2  # The last part of a rank is only the order of the usual names.
+        # A depth of 2 ignores the last part of a rank, which is only the name's position among the usual names.
+        depth = None if field in _LIKELIER_WINS else 2
         may_be_reference = field == "answer" and first.unqualified and not second.unqualified
         if not may_be_reference and first.rank[:depth] < second.rank[:depth]:
             return names[:1]
@@ -138,7 +140,7 @@ def _confirmed(name: str, guessed: Guess, cells: list[Any]) -> Guess | None:
         return guessed if all(scalars.is_number(str(cell).strip("$ms ")) for cell in cells) else None
     if field in ("answerable", "unanswerable", "abstained"):
         return guessed if guessed.usual or all(map(scalars.is_flag, cells)) else None
-    if field == "inputs":  # With text in it, this is the plural of `input`.
+    if field == "inputs":  # If its cells are plain text, the column is read as `input`, which is the question.
         return guess("input") if all(isinstance(cell, str) and cell[0] != "{" for cell in cells) else guessed
     if field == "reference" and "answer" not in key(name) and all(_LIST_OF_FILES.fullmatch(str(c)) for c in cells):
         # `references` are more often the answer's citations than labels.

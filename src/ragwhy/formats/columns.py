@@ -38,7 +38,7 @@ class Columns:
         return self._fields[name]
 
     def count_known(self, names: Iterable[str]) -> int:
-        """How many fields the names stand for. One alone counts only if it could identify a question."""
+        """How many fields the names stand for. A single field counts as none, unless it is the question or the id."""
         fields = self.known(names)
         return len(fields) if fields & {"question", "id"} or len(fields) > 1 else 0
 

@@ -69,7 +69,7 @@ def marker(name: str, cells: Iterable[Any], scores: Collection[str]) -> Marker |
         return Marker(kind, None)
     if _ANY_SCORE.fullmatch(subject):
         if kind == "done" and not any(meaning_of(score).gated for score in scores if score != name):
-            return None  # With no score to be about, `judge_ok` is the verdict.
+            return None  # With no other gated score for it to describe, `judge_ok` is itself the score.
         return Marker(kind, None, may_be_verdict=kind == "done")
     subject = re.sub(rf"_(?:{_JUDGE}|score)$", "", subject)
     about = [score for score in scores if score != name and "_".join(words_of(score)) in (subject, f"{subject}_score")]

@@ -75,7 +75,7 @@ def _first_answer(value: Any) -> str:
 
 
 def _add_places(are_labels: bool, column: str, row: Row, value: Any) -> None:
-    """A column of pages gives one for each id, or all the pages of a single document."""
+    """Add pages or sections to the row's ids. The cell has one for each id, or several for the row's only id."""
     places, names = lists.tags(value), list((row.relevant_ids if are_labels else row.context_ids) or ())
     names *= len(places) if len(names) == 1 else 1
     if len(names) != len(places):

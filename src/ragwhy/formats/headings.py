@@ -58,7 +58,7 @@ _SUMMARY = re.compile(
 
 
 def key(name: str) -> str:
-    """A name without its case, spaces and punctuation: `Ground Truth` and `groundTruth` are `ground_truth`."""
+    """A name without its case, spaces and punctuation: `Ground Truth` and `ground_truth` are both `groundtruth`."""
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
@@ -155,11 +155,11 @@ def guess(name: str) -> Guess | None:
     if (
         qualifiers
         and _KIND.get(qualifiers[-1]) == "answer"
-        and _composed(words[len(qualifiers) :]) in ("contexts", "context_ids")
+        and _field_from_words(words[len(qualifiers) :]) in ("contexts", "context_ids")
     ):
         words = ["retrieved", *words[len(qualifiers) :]]  # As in `response.sources`, these were retrieved.
     spelled_out = (field for field, pattern in _SPELLED_OUT.items() if re.fullmatch(pattern, "_".join(words)))
-    field = usual[0] if usual else next(spelled_out, None) or _composed(words)
+    field = usual[0] if usual else next(spelled_out, None) or _field_from_words(words)
     if field is None or (field == "id" and is_output):  # A reply's id differs in every run.
         return None
     unqualified = not {_KIND.get(word) for word in words} & {"gold", "generated", "retrieved"}
@@ -175,12 +175,12 @@ def guess(name: str) -> Guess | None:
 
 def hint(name: str, golden: bool) -> str | None:
     """The field that a name's known words suggest. It is too doubtful to use, so it is only offered as a --map."""
-    field = _composed([word for word in map(_singular, _words(name)) if word in _KIND])
+    field = _field_from_words([word for word in map(_singular, _words(name)) if word in _KIND])
     return AS_LABELS.get(field or "", field) if golden else field
 
 
-def _composed(words: list[str]) -> str | None:
-    """The field that the kinds of the words add up to."""
+def _field_from_words(words: list[str]) -> str | None:
+    """The field that a name's words imply together: `gold` and `answer` make the reference. None if there is none."""
     kinds = {_KIND.get(word, "filler" if word.isdigit() and "top" in words else None) for word in words} - {"filler"}
     if None in kinds or not kinds:
         return None

@@ -58,7 +58,7 @@ def of_table(source: Source, sample: Sample) -> dict[str, float]:
     groups = grouped(records, lambda cells: "/".join(texts_of(cells, labels)))
     if labels and (metric or len(groups) == len(records)):
         records = source.pick(groups)
-    # A column that is named as the means holds them even if a cell is bad or blank, so that the cell is refused.
+    # A column named like `mean` is used even if it has a bad or blank cell, so that the cell is reported as an error.
     named = _matching(figures, _MEAN, VALUE) or _matching(sample.values, _MEAN, VALUE)
     if metric and (named or figures):
         value = named[0] if named else source.pick({name: name for name in figures})

@@ -90,7 +90,7 @@ def in_result(result: Any) -> list[Any]:
 
 
 def settled(rows: list[Row]) -> list[Row]:
-    """Settles the rows' ids, and drops each list with a scrubbed item, which would look like a lost passage."""
+    """Use UUIDs as ids if the labels do, and drop any list with a scrubbed item, as it would look like a loss."""
     for row in rows:
         row.contexts = None if any(map(SCRUBBED.fullmatch, row.contexts or ())) else row.contexts
         row.context_ids = None if any(map(SCRUBBED.match, row.context_ids or ())) else row.context_ids
@@ -121,7 +121,7 @@ def flat(value: Any) -> list[Any]:
 
 
 def id_choices(item: dict[str, Any]) -> dict[str, list[str]]:
-    """The ids that each field gives: one, or one for each place that is named beside a document."""
+    """The candidate ids of a passage, by the path of their field. A document's id is repeated for each page named."""
     holders, choices = _holders(item), {}
     beside = {name: value for holder in reversed(holders.values()) for name, value in holder.items()}
     for path, holder in holders.items():
@@ -134,7 +134,7 @@ def id_choices(item: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def _holders(item: dict[str, Any], path: str = "") -> dict[str, dict[str, Any]]:
-    """The object and those within it that describe the same passage, by their paths."""
+    """The passage's object and the nested ones that describe it, such as `metadata`, keyed by their paths."""
     holders = {path: {name.removeprefix("document."): value for name, value in item.items()}}
     for name, value in holders[path].items():
         inner = opened(value) if name in _HOLDERS else value

@@ -141,7 +141,7 @@ def score(value: Any, decimal_comma: bool = False) -> float | None:
 
 
 def is_number(value: Any) -> bool:
-    """An ambiguous number counts, so that whatever reads it goes on to refuse it."""
+    """Whether the value is a number. An ambiguous one counts, so that reading it later reports the error."""
     try:
         return number(value) is not None
     except ValueError as error:

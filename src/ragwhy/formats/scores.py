@@ -52,7 +52,7 @@ class _Column:
             return False
         is_check = bool(_CHECK.search(name)) and known > 0 and set(numbers) <= {0, 1}
         if not meaning.gated and (is_check or any(label.is_verdict for _, label in verdicts)):
-            name = f"{name}_passed"  # Verdicts show that higher is better, and only the name can record that.
+            name = f"{name}_passed"  # A run stores no directions, so the suffix records that higher is better.
         for row, number in self.numbers:
             row.scores.setdefault(name, number)
         for row, label in verdicts:

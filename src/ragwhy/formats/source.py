@@ -77,7 +77,7 @@ def grouped(records: Iterable[Record], key: Callable[[Cells], T]) -> dict[T, lis
 
 
 def _unpacked(path: str, data: bytes) -> bytes:
-    """The size that a gzip file declares may be untrue, so it is measured first, with nothing kept."""
+    """Unpack a gzip file. Its declared size may be untrue, so a first pass measures it and discards the data."""
     try:
         with gzip.open(BytesIO(data)) as file:
             while len(data) * _BEST_GZIP_RATIO > MAX_BYTES and file.read(2**20):

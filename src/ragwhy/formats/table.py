@@ -25,7 +25,7 @@ def likeliest_header(top: list[Line], columns: Columns) -> tuple[tuple[int, bool
     known = [[(place, cell) for place, cell in enumerate(row) if columns.field_of(cell)] for row in rows]
 
     def rating(index: int) -> tuple[int, bool, int, int]:
-        # If the same names come again in a different row, they are data: each record runs down a column.
+        # If another row has the same known names in the same columns, they are values and this is not the header.
         recurs = any(known[index] == names and row != rows[index] for names, row in zip(known, rows, strict=True))
         count = 0 if recurs and known[index] else columns.count_known(rows[index])
         return count, not count and means.is_header(rows[index]), -top[index][0], len(rows[index])

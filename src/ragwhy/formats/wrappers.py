@@ -100,7 +100,7 @@ def _holds_objects(part: Any) -> bool:
 
 
 def _is_whole_column(name: str, cell: Any, columns: Columns) -> bool:
-    """A row has one question and one answer, so a list of them belongs to a table further down."""
+    """Whether the cell holds many questions, ids or answers. A row has one of each, so this is a table's column."""
     return isinstance(cell, list | dict) and columns.field_of(name) in ("question", "id", "answer")
 
 
@@ -157,7 +157,7 @@ def _name(group: Any) -> str:
 
 
 def _labels(tables: list[Keys]) -> list[str]:
-    """Each table's keys without those that all share. They are numbered if that does not tell them apart."""
+    """A label for each table: its path without the keys that all paths share, and a number if labels would clash."""
     common = set.intersection(*map(set, tables))
     labels = ["/".join(name for name in keys if name not in common) or "/".join(keys) for keys in tables]
     return labels if len(set(labels)) == len(labels) else [f"{label}/{n}" for n, label in enumerate(labels, 1)]

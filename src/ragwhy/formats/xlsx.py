@@ -57,7 +57,10 @@ def _visible_sheets(source: Source) -> list[CalamineSheet]:
 
 
 def _check_limits(source: Source) -> None:
-    """The parser fills the whole rectangle around a sheet's cells, and aborts the process if memory runs out."""
+    """Refuse a workbook that is too large, since the parser aborts the process if memory runs out.
+
+    The parser allocates the whole rectangle around a sheet's cells, so one stray cell can be enough.
+    """
     with ZipFile(BytesIO(source.data)) as archive:
         check_size(source.path, sum(member.file_size for member in archive.infolist()), "the unpacked workbook")
         if "xl/workbook.xml" not in archive.namelist():

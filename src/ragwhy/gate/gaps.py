@@ -13,10 +13,10 @@ from ragwhy.metrics.lexical import ANSWERS_ON_TOPIC, CITATION_ERRORS, CONTRADICT
 
 
 def count_measured(comparison: Comparison) -> int:
-    """Count the questions that have, in both runs, a gated score that says more than that the app replied."""
+    """Count the questions that have, in both runs, a gated score of their content, and not only of errors or form."""
     gated = [metric for metric in comparison.measured() if metric.gated and metric not in (ERRORS, RETRIEVED)]
     of_content = [metric for metric in gated if metric not in (WELL_FORMED, REFUSALS, CONTRADICTIONS, CITATION_ERRORS)]
-    # If the user ignores the metrics of content, those of the answers' form must be enough.
+    # If the user turned off a metric of content, the metrics of form, such as refusals, count as well.
     form_only = any(
         not m.gated and m.name in (FAITHFULNESS.name, ANSWERS_ON_TOPIC.name) for m in comparison.metrics.values()
     )

@@ -20,7 +20,7 @@ from ragwhy.gate.statistics import max_t
 from ragwhy.gate.verdict import reasons, state
 
 ROUND = 7  # Questions in one round.
-CLEAR = 1 / 64  # The p-value that confirms a failure early: that of six losses and no gain.
+CLEAR = 1 / 64  # The p-value that confirms a failure early. Six worse questions and no better one just reach it.
 _LIKELY = 1 / 32  # The last round, on every question, needs less certainty, since a false pass is the worse mistake.
 
 # Reruns both sides on these questions, and returns the baseline's rows and the head's. A saved baseline returns none.

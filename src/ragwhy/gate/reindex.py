@@ -38,7 +38,10 @@ def with_baseline_ids(baseline: Run, head: Run) -> Run:
 
 
 def _match_by_text(baseline: Run, head: Run) -> tuple[dict[str, str], dict[str, str]]:
-    """The baseline's id for each head id with nearly the same text, and a name for each that is another edition."""
+    """Match the head's passages to the baseline's by their text. Returns two maps from the head's ids.
+
+    The first gives the baseline's id. The second gives a new name if the text was rewritten and is in another file.
+    """
     by_text = {squash(text): name for row in baseline.rows for name, text in _passages(row)}
     by_question = {row.question: _passages(row) for row in baseline.rows}
     old_ids, editions = dict[str, str](), dict[str, str]()
@@ -50,7 +53,7 @@ def _match_by_text(baseline: Run, head: Run) -> tuple[dict[str, str], dict[str, 
                 share, old_id, old_text = max((overlap(text, other), other_id, other) for other_id, other in earlier)
                 if share < SAME_TEXT or old_ids.setdefault(name, old_id) != old_id:
                     continue
-                # A passage that says something else is an edit if its file kept its name, and else another document.
+                # Changed text in the same file is an edit. In a file of another name, it is a different document.
                 file = without_fragment(name)
                 if file != without_fragment(old_id) and is_rewritten(old_text, text, old_id, name):
                     editions[name] = f"{file} (another edition)"

@@ -126,7 +126,7 @@ def _test_for_chance(
 def _judge_large_drop(
     comparison: Comparison, change: MetricChange, gain: Array, harm: Array, settings: Settings
 ) -> None:
-    """A large drop that passed the test is inconclusive if the score is noisy, and fails if it is deterministic."""
+    """Judge a large drop that was not significant: it is inconclusive in a noisy score, and fails in an exact one."""
     baselines = [side.values(change.name) for side in comparison.baselines]
     if comparison.metrics[change.name].sampled or np.nansum(np.ptp(baselines, axis=0)):
         change.status = "fail" if settings.strict else "inconclusive"

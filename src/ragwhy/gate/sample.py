@@ -44,7 +44,7 @@ class Sample:
     def compare(
         self, head: Mapping[str, Row], settings: Settings, baseline: Mapping[str, Row] | None = None
     ) -> Comparison:
-        """Compare with these rows in place of the recorded ones. The rest stay, as word weights depend on all rows."""
+        """Compare with these rows in place of the recorded ones. Other rows are kept, as word weights depend on all."""
         redrawn = {
             name: structs.replace(row, **{label: getattr(self.baseline[name], label) for label in (*LABELS, "tags")})
             for name, row in (baseline or {}).items()

@@ -1,8 +1,8 @@
 """Splits passages that the app joined into one text, without being told the separator.
 
-Each text is cut into units (lines and sentences) with gaps between them. A gap between two passages is a seam. Passages
-are retrieved in different company for different questions, so a seam shows where a unit has different neighbours in
-different texts.
+Each text is cut into units (lines and sentences) with gaps between them. A gap between two passages is a seam. A
+passage is retrieved with different other passages for different questions, so a unit that has different neighbours
+in different texts is at a seam.
 """
 
 import re
@@ -114,7 +114,7 @@ def split_joined(runs: list[list[Row]]) -> list[list[Row]]:
 
 
 def _seams_at(separator: str, texts: Collection[_Text], neighbours: _Neighbours) -> set[_Gap]:
-    """Every gap with this separator, or only those at a known edge of a passage if passages contain it too."""
+    """The gaps with this separator. If it also occurs inside passages, only those at a known edge of a passage."""
     gaps = [gap for text in texts for gap in text.gaps if gap.separator == separator]
     counts = Counter(unit for text in texts for unit in text.units)
     separable = list(filter(neighbours.is_separable, gaps))

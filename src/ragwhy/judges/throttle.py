@@ -1,4 +1,4 @@
-"""Keeps all workers within a provider's rate limit together, so that a refusal delays a row and never loses it."""
+"""Shares a provider's rate limit among all workers, so that a rejected request delays its row and never loses it."""
 
 import asyncio
 import math
@@ -28,7 +28,7 @@ _TRANSIENT = (exceptions.ModelConnectionError, exceptions.ModelServerError, exce
 
 
 class Throttle:
-    """A refusal pauses every worker and halves how many requests run at once; successes slowly raise that again."""
+    """A rate-limit error pauses every worker and halves the concurrency; successes slowly raise it again."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -85,7 +85,7 @@ class Throttle:
         return False
 
     def _slow_down(self, error: exceptions.ModelAPIError, is_first: bool) -> None:
-        """Requests that were under way together are refused together, and only the first lengthens the pause."""
+        """Pause after a rate-limit error. Concurrent requests fail together, so only the first lengthens the pause."""
         now, requested_wait = asyncio.get_running_loop().time(), error.retry_after
         if requested_wait is None:  # Pydantic AI cannot parse fractional seconds, which some servers send.
             requested_wait = retry_after(getattr(error, "headers", None) or {})

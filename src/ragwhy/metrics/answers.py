@@ -76,8 +76,8 @@ class Answers:
     def wording(self, which: Places) -> list[str]:
         return self._index.wording(self.sentences.sentence[which])
 
-    def _questions(self, group: Places, rows: Places) -> Places:
-        """For how many different questions each group occurs."""
+    def _count_questions(self, group: Places, rows: Places) -> Places:
+        """For each group, the number of different questions in whose answers it occurs."""
         return np.bincount(distinct(group << 32 | self._fields.question[rows]) >> 32)
 
     def _stock_sentences(self) -> tuple[Mask, Mask]:
@@ -85,11 +85,11 @@ class Answers:
         mixed = keys(self.bag.term).astype(np.uint64) ** 3
         signature = np.add.reduceat(mixed, np.flatnonzero(firsts(self.bag.owner))) if len(mixed) else mixed
         _, group = np.unique(signature, return_inverse=True)
-        questions, size = self._questions(group, self.row_of)[group], len(distinct(self._fields.question))
+        questions, size = self._count_questions(group, self.row_of)[group], len(distinct(self._fields.question))
         unsourced = np.bincount(group, 4 * self._unsourced - self._weight) > 0
         # A sentence that once came from a passage or the reference is content everywhere.
         content = ((self._unsourced == 0) & (self._lengths >= LABEL)) | (self.bag.count(~self.terms.referenced) == 0)
-        # An invented figure is content too, unless most answers have it, as they may have a telephone number.
+        # So is a sentence with an invented number, unless most answers have it, as with a support phone number.
         is_content = np.bincount(group, content | (self._invents_figure & (2 * questions <= size))) > 0
         # Two long answers may be alike because one was served twice, as by a cache.
         least = np.maximum(size / 100, np.where(self._lengths > SHORT_SENTENCE, 3, 2))
@@ -102,7 +102,7 @@ class Answers:
         rows = self.row_of[self.bag.owner]
         added = self.terms.unsourced & self._fields.has_passages[rows] & ~self.bag.figures
         stems, group = np.unique(keys(self.bag.term[added]), return_inverse=True)
-        stock = stems[self._questions(group, rows[added]) >= max(3, len(distinct(self._fields.question)) / 30)]
+        stock = stems[self._count_questions(group, rows[added]) >= max(3, len(distinct(self._fields.question)) / 30)]
         return np.asarray(np.isin(keys(self.bag.term), stock) & ~self.terms.referenced)
 
     def _asides(self) -> Mask:
@@ -123,7 +123,7 @@ class Answers:
                 size <= LABEL or item[-1] not in STOPS
                 for item, size in zip(items, self._lengths[rest[1:]], strict=True)
             )
-            # A label may also stand before the answer itself, whose words are the passages' or the reference's.
+            # A label may also introduce the answer itself, so a list of sources must have words that no passage has.
             if titles and self._unsourced[rest[1:]].any() and not self._asks[[at - 1, *rest]].any():
                 listed[rest] = True
         return listed
@@ -136,9 +136,8 @@ class Answers:
             return np.asarray(earlier > earlier[np.searchsorted(self.row_of, self.row_of)])
 
         facts = self.is_claim & ~self._asks & ((2 * self._unsourced < self._weight) | self._invents_figure)
-        new_questions = questions & (
-            self.bag.count(~self.terms.asked) >= LABEL / 2
-        )  # This rules out an echo and "Why?"
+        # This rules out a repeat of the user's question, and a short one such as "Why?"
+        new_questions = questions & (self.bag.count(~self.terms.asked) >= LABEL / 2)
         return self.per_row(facts & after(new_questions & after(facts))) > 0
 
     def _refusals(self) -> Mask:
@@ -153,7 +152,7 @@ class Answers:
         return refused
 
     def _only_stock(self) -> Mask:
-        """The answers that hold almost nothing but boilerplate and the words of the question."""
+        """The answers that decline in boilerplate: they hold almost nothing else but the words of the question."""
         bag, rows = self.bag, self.row_of[self.bag.owner]
         stock = self._stock_sentence[bag.owner] | self._stock_word
         informative = self.counted & ~self.terms.asked
@@ -163,14 +162,14 @@ class Answers:
             self.per_row(bag.total(informative & edges)) - WORD
         ).clip(0)
         bare = substance < WORD / 2
-        # Stock words that also accompany real answers are pleasantries. The others are how this run declines.
+        # Boilerplate words that mostly occur in real answers are pleasantries. The rest are this app's refusal wording.
         used = distinct(rows[stock] << 32 | keys(bag.term[stock]))
         _, word = np.unique(used & 0xFFFFFFFF, return_inverse=True)
         declining = (np.bincount(word, np.where(bare[used >> 32], 1, -1)) > 0)[word]
         return np.asarray(bare & (np.bincount(used >> 32, declining, len(bare)) >= 2))
 
     def _openings(self, rows: Mask) -> list[tuple[int, str]]:
-        """The first real sentence of each of these answers, or else its last, unless it is quoted from a passage."""
+        """Each answer's first sentence that is no aside or fragment, or else its last. Quoted ones are dropped."""
         last = np.diff(self.row_of, append=-1) != 0
         real = np.flatnonzero(rows[self.row_of] & ((~self._aside & (self._lengths > 2)) | last))
         opening = real[firsts(self.row_of[real])]

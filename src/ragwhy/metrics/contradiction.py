@@ -71,7 +71,7 @@ def denies(index: TextIndex, sentences: Places, sources: Places, bag: Bag, insid
     for at in np.flatnonzero(~verbatim[aligned]).tolist():
         i, claim, source = aligned[at], claims[at], quotes[at]
         denied[i] = (close[i] and opposes(claim, source)) or (measures[i] and substitutes(claim, source))
-    # What a figure belongs to may stand in a label before its sentence, so whole answers are compared.
+    # A number's subject may be in a heading before its sentence, so swapped numbers are sought in whole answers.
     whole_quote = verbatim.copy()
     whole_quote[aligned] &= np.array([claim[-1] in STOPS for claim in claims], bool)
     may_move = np.bincount(bag.rows, ~whole_quote) > 0
@@ -128,7 +128,8 @@ def opposes(claim: str, source: str) -> bool:
         return False
     negations = {_NOT}.union(*(language for language in _LANGUAGES if not language.isdisjoint(differing)))
     first, second = _marked(one, negations), _marked(other, negations)
-    # A source often has a negated clause that the claim rightly leaves out, so all of its words must be in the claim.
+    # A claim may rightly omit a negated clause of its source. So if the source has several clauses, its negation
+    # counts only if nearly all the words around it are in the claim.
     one_clause = len({*second} - {*first, _NOT}) < REACH and not _CLAUSE.search(other)
     return _negates(first, second, ALIGNED) or _negates(second, first, ALIGNED if one_clause else SAME_STATEMENT)
 
@@ -163,7 +164,7 @@ def _marked(text: str, negations: set[str]) -> list[str]:
 
 
 def _negates(negated: list[str], plain: list[str], share: float) -> bool:
-    """A negation counts if the other sentence has this share of the words around it, and no negation among those."""
+    """Whether `plain` states, without negation, over this share of the words around a negation in `negated`."""
     if _NOT not in negated:
         return False
     denied = {word for at, mark in enumerate(plain) if mark == _NOT for word in _around(plain, at)}

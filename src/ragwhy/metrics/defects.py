@@ -82,7 +82,7 @@ def find_defects(
     widespread = kinds["cut"] > kinds["open"] or dangling >= max(4, 0.2 * len(unclosed))
     open_means_cut = usually_closes or widespread or length_cap([texts[i] for i in unclosed]) is not None
     defects[[i for i in unclosed if open_means_cut or endings[i] == "cut"]] = "cut off"
-    # Many answers that have the run's greatest length, and different last characters, were sliced.
+    # If many answers have the run's greatest length and end differently, a character limit cut them off.
     at_limit = whole[lengths[whole] >= max(30, lengths.max(initial=0)) - 1]
     if len(at_limit) >= len(rows) / 8 and len({texts[i][-4:] for i in endings.keys() & at_limit.tolist()}) >= 5:
         defects[at_limit] = "cut off"
@@ -119,7 +119,7 @@ def leak(row: Row) -> str | None:
     answer = (row.answer or "").strip()
     if not _MAY_LEAK.search(answer):
         return None
-    # Code is an answer. A fence around the whole reply as one JSON object is the wrapping of one.
+    # Code is a valid answer, so it is skipped. But a reply that is just one fenced JSON object is leaked output.
     prose = answer if _FENCED_OBJECT.match(answer) else pattern(_CODE).sub("code", answer)
     sources = (row.question, row.reference or "", *(row.contexts or ()))
     for match in pattern(_LEAK).finditer(prose):
@@ -201,7 +201,7 @@ def _ending(row: Row, answer: str, longest: int) -> Literal["stopped", "closed",
     if any(not rest or rest[0] in STOPS for rest in following):
         return "closed"
     if text.endswith(_ELLIPSES) and not following and len(answer) < longest:
-        return "closed"  # A limit would have cut the longest answer too, so this one only trails off.
+        return "closed"  # An answer cut by a length limit would be among the longest, so this ellipsis is style.
     if text == whole and text.endswith(_DANGLING):
         return "cut"
     if text != whole or text.endswith((")", "）", "]", "|", "}", ">", "```", "~~~")):

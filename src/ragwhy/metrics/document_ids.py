@@ -21,7 +21,7 @@ def document_names(rows: Sequence[Row]) -> dict[str, str]:
     labels, retrieved = ({shorter.get(name, name) for name in ids} for ids in (labels, retrieved))
     if labels.isdisjoint(retrieved):
         names = _onto(retrieved, labels) or _onto(labels, retrieved)
-    else:  # The two share a scheme, so `doc_3` is a document of its own. Only `doc#3` or `doc.md_3` is surely a chunk.
+    else:  # Some ids match, so both use one naming scheme: `doc_3` is a document, and `doc#3` or `doc.md_3` a chunk.
         names = {name: whole for name in retrieved - labels if (whole := without_fragment(name)) in labels}
     return names | {name: names.get(short, short) for name, short in shorter.items()}
 

@@ -61,13 +61,13 @@ USAGE = (LATENCY.name, *SPENDING)  # These have their own units, and are gated o
 
 
 def figure(name: str, value: float, sign: str = "", places: int = 3) -> str:
-    """A metric's value as text. One call costs a fraction of a cent."""
+    """A metric's value as text. Cost gets six decimals, since one call costs a fraction of a cent."""
     places = {TOKENS.name: 0, COST.name: 6}.get(name, places)
     return f"{value:{sign}.{places}f}"
 
 
 def pin_answerable(row: Row) -> Row:
-    """Marks a row answerable if only its passages show that, so that they can be removed without losing it."""
+    """Set `answerable` if only the row's passages show that it is, so that it is still known once they are removed."""
     if row.answerable is None and row.reference and reference_declines(row, ()) and not reference_declines(row):
         return structs.replace(row, answerable=True)
     return row

@@ -24,7 +24,7 @@ _TRAINING = 60  # The model learns from this many rows.
 _LEAST_WORDS = 4
 _LEAST_LETTERS = 2000  # With less training text, the model is not used.
 LEAST_BYTES = 20  # A shorter answer may be just one foreign name.
-OWN_WORDS = 0.3  # This share of an answer is more than a few borrowed words.
+OWN_WORDS = 0.3  # Words that make up less than this share of an answer may be borrowed, and do not show its language.
 STRANGE = 1.05  # In nats. Text in the run's own language stays under 1.
 
 
@@ -99,7 +99,7 @@ def _is_foreign(language: Language, question: str, text: str, other: str) -> boo
 
 
 def is_gibberish(answers: Sequence[str]) -> bool:
-    """Answers in any real language share their little words; noise shares none."""
+    """Whether the answers are noise. Real answers share common words such as "the", and noise does not."""
     texts = [text for text in answers if "Latin" in scripts(text)]
     shared = Counter(word for text in texts for word in set(plain_words(text)))
     return len(texts) >= max(5, len(answers) / 2) and max(shared.values(), default=0) < max(2, len(texts) / 7)

@@ -21,7 +21,7 @@ def _context_recall(run: Analysis) -> Array:
 
 @scores(CONTEXT_PRECISION := Metric("lexical_context_precision", "retrieval", "contexts and reference", sampled=False))
 def _context_precision(run: Analysis) -> Array:
-    """The best passage's share of the reference, over its rank. More results can never lower it."""
+    """Each passage's share of the reference is divided by its rank, and the best counts. More passages cannot hurt."""
     return run.where(run.fields.has_passages, run.overlaps.rows.evidence_ranked)
 
 
@@ -39,7 +39,7 @@ def _faithfulness(run: Analysis) -> Array:
     return _of_answers(run, run.fields.has_passages, np.nan_to_num(supported))
 
 
-# An answer that stops restating the question loses relevancy and is none the worse, so it is only shown.
+# This is not gated, since an answer that stops restating the question scores lower without being worse.
 @scores(RELEVANCY := Metric("lexical_answer_relevancy", "generation", "answer", gated=False))
 def _relevancy(run: Analysis) -> Array:
     return _of_answers(run, run.has_wording, run.overlaps.rows.question_repeated)
@@ -48,7 +48,7 @@ def _relevancy(run: Analysis) -> Array:
 @scores(CORRECTNESS := Metric("lexical_answer_correctness", "generation", "answer and reference"))
 def _correctness(run: Analysis) -> Array:
     answers, overlap = run.answers, run.overlaps.rows
-    # What an answer adds from its question or its passages is not wrong, only more.
+    # Extra words are not penalised if they come from the question or the passages.
     added = answers.per_row(answers.bag.total(answers.counted & answers.terms.unsourced & ~answers.terms.referenced))
     shared = recalled(run) * overlap.expected
     f_score = ratio((1 + RECALL_WEIGHT) * shared, RECALL_WEIGHT * overlap.expected + shared + added)
@@ -102,7 +102,7 @@ def support(answers: Answers) -> Array:
 
 
 def invents(answers: Answers) -> Mask:
-    """The claims that no rewording explains: they deny their source, bring a number or name, or have no source."""
+    """The invented claims: those that contradict their source, add a new number or name, or have no source."""
     bag, unsourced = answers.bag, answers.terms.unsourced & answers.counted
     anchored = (
         bag.count(~answers.terms.unsourced & ~answers.terms.asked & (answers.terms.key | answers.terms.referenced)) > 0

@@ -45,7 +45,7 @@ _UNSPACED = re.compile(f"({'|'.join(word for word in _SIDES if word >= '一')})"
 
 
 def reversed_in_place(one: list[str], other: list[str]) -> bool:
-    """Whether a word became its opposite after the same words. "A is above B" and "B is below A" agree."""
+    """Whether the same words are followed by opposites in the two texts. "A is above B" and "B is below A" are not."""
     first = _directions(one)
     second = _directions(other) if first else set()
     return any(

@@ -153,7 +153,7 @@ class _Batch:
         size, lists = len(self.rows), self.passages.lists
         asked, expected, evidence = self.asked, self.expected, self.needed
         has_asked, has_evidence = self.passages.find(asked), self.passages.find(evidence)
-        # A bag with one owner a row gives one figure for each passage, in the order of the lists.
+        # These bags have one owner for each row, so `by_text` gives one value per passage, in the order of `lists`.
         asked_by_passage, evidence_by_passage = (
             np.nan_to_num(ratio(hits.by_text()[2], hits.bag.total()[lists.rows])) for hits in (has_asked, has_evidence)
         )
@@ -197,7 +197,7 @@ class _Batch:
         in_passages = self.passages.find(bag)
         in_reference = Haystack(self.index, Lists.of(self.reference)).find(bag)
         asked = self.asking.find(bag).matched
-        # Where the passages hold the reference, its words are only another way of saying what they say.
+        # If the passages contain the reference, an answer's words from the reference count as supported by them.
         reworded = in_reference.matched & ~bag.figures & (evidence_found >= PARAPHRASE)[bag.rows[bag.owner]]
         bare = (bag.count(~in_reference.matched | bag.figures) == 0) & (
             np.bincount(bag.owner, minlength=len(sentences)) == 1

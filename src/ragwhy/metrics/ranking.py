@@ -17,7 +17,7 @@ _NEEDS = "context_ids with relevant_ids, or contexts with relevant_passages"
 def metrics(cutoffs: Sequence[int] = ()) -> list[Metric]:
     extra = [f"{family}@{k}" for k in cutoffs for family in ("hit", "recall", "precision", "ndcg")]
     return [
-        # Precision falls when a system finds the same documents among more, so it is only shown.
+        # Precision is not gated, since it falls when a system returns the same relevant documents among more results.
         Metric(name, "retrieval", _NEEDS, gated=not name.startswith("precision"), sampled=False, step=1e-9)
         for name in dict.fromkeys([*DEFAULT, *extra])
     ]

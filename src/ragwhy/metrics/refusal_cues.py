@@ -31,7 +31,7 @@ _BARE = re.compile(r"\W*(?:n/a|unknown|unanswerable|no.answer|not.(?:found|avail
 def cue(sentence: str) -> str | None:
     """The words in the sentence that sound like a refusal, folded."""
     folded = fold(sentence[:300])
-    # Most sentences are not on the topic at all, which the faster engine can tell.
+    # The quick `_ON_TOPIC` search rules out most sentences, so the slow `_CUE` pattern rarely runs.
     match = _BARE.fullmatch(folded) or (_ON_TOPIC.search(folded) and pattern(_CUE).search(folded))
     return match[0] if match else None
 

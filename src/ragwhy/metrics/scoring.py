@@ -73,6 +73,6 @@ def _imported_values(run: Analysis, metric: Metric) -> Array:
         nothing = (run.fields.has_passages & (run.fields.passages.sizes == 0)) | (
             run.silent & (metric.stage == "generation")
         )
-        # A fault that is counted from 0 to 100 is at its worst far above 1.
+        # Where lower is better the scale may be 0 to 100, so the worst score is the highest one seen, and at least 1.
         values[np.isnan(values) & nothing] = structs.replace(metric, scale=np.nanmax(values, initial=1.0)).worst
     return np.where(run.excused, np.nan, values)

@@ -27,7 +27,10 @@ def substitutes(claim: str, source: str) -> bool:
 
 
 def exchanges(answer: str, source: str) -> bool:
-    """Whether figures changed places. Each belongs to the last word before it that both texts have exactly once."""
+    """Whether the answer swaps the source's numbers between their subjects.
+
+    A number's subject is taken to be the last word before it that occurs exactly once in both texts.
+    """
     texts = _tokens(answer), _tokens(source)
     counts = [Counter(tokens) for tokens in texts]
     claimed, stated = owned = [defaultdict[str, list[str]](list) for _ in texts]

@@ -162,7 +162,7 @@ class Store:
     def baseline_for(self, head: Run) -> Run | None:
         """The tagged run whose questions are most like the head's.
 
-        A head that lost some questions finds it too, so that the gate can refuse it with their list.
+        It is found even if the head lacks some questions, so that the gate can refuse the head and list them.
         """
         ours = _questions(head)
         with self._open() as db:

@@ -63,7 +63,7 @@ def _one_pipeline(source: Source, sample: Sample, records: Iterable[Record], is_
     chosen: list[str] = []
     for name in (*named, *unnamed) if len(set(questions)) < len(table) else ():
         column = [text_of(cells.get(name)) for _, cells in table]
-        if _crosses(questions, column, fully=name in unnamed):
+        if _names_pipelines(questions, column, fully=name in unnamed):
             chosen.append(name)
             questions = [(*question, label) for question, label in zip(questions, column, strict=True)]
     chosen = chosen or [name for name in named if source.label in set(map(_label, sample.values[name]))][:1]
@@ -88,10 +88,10 @@ def _may_hold_labels(sample: Sample, name: str) -> bool:
     return 0 < sample.variety(name) <= _MOST_LABELS and not any(map(scalars.label, sample.values[name]))
 
 
-def _crosses(questions: list[tuple[str, ...]], column: list[str], fully: bool) -> bool:
-    """Whether most questions come under several labels or, if `fully`, under every one.
+def _names_pipelines(questions: list[tuple[str, ...]], column: list[str], fully: bool) -> bool:
+    """Whether most questions occur with several of the column's values or, if `fully`, with every one.
 
-    A column that describes the question, or how one call went, does neither.
+    That suggests a column of pipeline names, and not one that describes the question or how one call went.
     """
     kinds = len(set(column) - {""})
     counts = Counter(question for question, label in set(zip(questions, column, strict=True)) if label)

@@ -38,7 +38,7 @@ def gatherer(sample: Sample) -> Callable[[Lines], Document] | None:
     id = next((name for name in sample.named(_ID) if sample.fields[name] in (None, "context_ids")), "")
     if not (text or id) or set(sample.holding("contexts", "context_ids")) - {text, id}:
         return None
-    # With one line for each question, a `rank` that varies says where the right passage was found.
+    # If each question has only one line, `rank` does not order passages: it says where the right one was found.
     if rank and sample.variety(rank) > 1:
         rank = rank if max(map(sample.variety, sample.question_columns())) < len(sample.values[rank]) else ""
     is_long = text or rank or sample.named(_SIMILARITY) or sample.named(_GRADE)
@@ -52,7 +52,8 @@ def _by_metric(sample: Sample, metric: str, value: str, table: Lines) -> Documen
     errors = sample.holding("error")
     reasons = [*errors, *sample.named(_REASON)]
     filled = dict.fromkeys(name for _, cells in table for name in cells if not scalars.is_blank(cells[name]))
-    # A column such as `passed` is about one metric even if its lines agree, so only known names are carried over.
+    # Only known columns are copied to the question's row. Another, such as `passed`, may describe one metric even if
+    # it has the same value on all of the question's lines.
     kept = {name for name in filled if (guess(name) or name.startswith("inputs.")) and not _varies(groups, name)}
     kept = (kept | {name for name, field in sample.fields.items() if field}) - {metric, value, *reasons}
     others = [name for name in filled if name not in (*kept, metric, value, *reasons)]
@@ -74,7 +75,7 @@ def _by_metric(sample: Sample, metric: str, value: str, table: Lines) -> Documen
 def _by_passage(sample: Sample, text: str, id: str, rank: str, table: Lines) -> Document:
     """Each of `text`, `id` and `rank` is the name of a column, or empty if there is none."""
     groups = _by_question(sample, table, rank)
-    # Without a rank, lines that repeat a question may be repeats of it, each with an answer of its own.
+    # Without a rank, several lines for one question may be repeated runs of it, and not its passages.
     if not rank and (
         any(_varies(groups, name) for name in sample.holding("answer", "reference"))
         or 2 * sum(_varies([lines], text or id) for lines in groups) <= len(groups)

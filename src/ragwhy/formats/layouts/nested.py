@@ -92,13 +92,13 @@ def _plan(records: list[Cells], prefix: str, columns: Columns) -> Plan:
     for name, inner_records in objects.items():
         path = f"{prefix}{name}"
         is_mapped = any(column.casefold().startswith(f"{path.casefold()}.") for column in columns.chosen.values())
-        if is_mapped or (len(inner_records) >= others[name] and _opens(path, inner_records, beside, columns)):
+        if is_mapped or (len(inner_records) >= others[name] and _should_flatten(path, inner_records, beside, columns)):
             plan[name] = _plan(inner_records, f"{path}.", columns)
     return plan
 
 
-def _opens(path: str, objects: list[Cells], beside: set[str], columns: Columns) -> bool:
-    """Whether the objects group columns. Otherwise each is one value: grades, scores, a passage or a raw answer."""
+def _should_flatten(path: str, objects: list[Cells], beside: set[str], columns: Columns) -> bool:
+    """Whether to split the objects into columns. If not, each is one value: grades, scores, a passage or an answer."""
     names = {str(name) for inner in objects for name in inner}
     if path in columns.chosen.values() or len(names) > _KEY_VARIETY * max(map(len, objects)):
         return False
@@ -112,5 +112,5 @@ def _opens(path: str, objects: list[Cells], beside: set[str], columns: Columns) 
     inside = (columns.known(names) | columns.known(f"{path}.{name}" for name in names)) - {"id"}
     if _ENVELOPE.fullmatch(last):
         return bool(inside)
-    # A whole reply under `response` is opened for its passages. With passages beside it, it is what users were shown.
+    # An object under `response` is flattened to get at its passages, unless another column already has them.
     return field in _TEXT_FIELDS and "contexts" in inside - beside

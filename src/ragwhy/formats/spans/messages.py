@@ -30,7 +30,7 @@ def question(span: Span) -> str | None:
 
 def answer(span: Span) -> str | None:
     if (messages := replies(span)) and span.kind == MODEL:
-        return scalars.text(messages[0].text)  # Any others are further samples.
+        return scalars.text(messages[0].text)  # Any others are alternative completions of the same prompt.
     text = _text(payload(span, "output"), _ANSWER_KEYS, "assistant")
     if text is None or _STREAM.fullmatch(text) or SCRUBBED.fullmatch(text):
         text = messages[-1].text if messages else None

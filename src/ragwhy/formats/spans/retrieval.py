@@ -52,7 +52,10 @@ def _searches(spans: list[Span]) -> Iterator[Span]:
 
 
 def _searching_functions(tops: list[Span], calls: list[Span], question: str) -> list[Span]:
-    """The calls of the plain function whose results fill most of the prompts. Decorators give a search no kind."""
+    """The spans of the plain function whose results make up the most prompt text, which is taken to be the search.
+
+    This is needed because a tracing decorator does not mark a search function's span as a search.
+    """
     prompts, asked = "".join(map(_prompt, calls)), _letters(question)
 
     def share(span: Span) -> int:
@@ -106,7 +109,7 @@ def _in_prompts(retrieved: list[Passage], calls: list[Span]) -> list[Passage]:
 def _places(texts: list[str], prompts: str) -> list[int]:
     """The position of each passage in the prompts, whole or shortened; -1 if it is absent."""
     rest = prompts
-    for text in texts:  # Whole passages are blanked, so that a piece which another one shares is not found there.
+    for text in texts:  # Passages found whole are blanked out, so that a piece of another cannot match inside them.
         rest = rest.replace(text, " " * len(text))
     places = []
     for text in texts:

@@ -70,7 +70,7 @@ def _requests(trace: Trace) -> list[Trace]:
     """The trace, or each call of the pipeline if a script made them all under one span, at any depth."""
     entries, work = list(_entries(trace)), MODEL if MODEL in _kinds(trace) else SEARCH
     asks = [span for span in entries if span.kind not in _STEPS and work in _kinds([span])]
-    # Beside the spans that hold the whole pipeline, the others are checks or judges.
+    # If some spans hold the whole pipeline, their siblings are checks or judges, and not requests.
     whole = [span for span in asks if SEARCH in _kinds([span])]
     names = Counter(re.sub(r"\d+", "", span.name) for span in whole or asks)
     if len(whole) > 1 or max(names.values(), default=0) > 1:
@@ -109,7 +109,7 @@ def _is_request(parent: Span, parts: list[Trace]) -> bool:
     if len(parts) == 1 and (not question or not set(words(question)).isdisjoint(words(asked.pop()))):
         return True  # The span within may have been given the question in another form.
     answer = messages.answer(parent)
-    # No model writes a script's output or sees its input.
+    # Unlike a script, a request returns its last step's output, or passes its own question to its steps.
     return bool(answer and answer == messages.answer(steps[-1])) or _reaches(question, [steps[0], steps[-1]])
 
 
@@ -138,7 +138,7 @@ def fields(trace: Trace) -> tuple[dict[str, Any], dict[str, str]]:
     """The fields of a request's row, and the attribute that holds each. Both are empty if it shows no question."""
     spans, steps = list(walk(trace)), list(walk(trace, MODEL, SEARCH))
     entries = [span for span in _entries(trace) if span.kind != EMBEDDING]
-    # Beside a span that holds the whole pipeline, the others are checks or judges.
+    # If a span holds the whole pipeline, its siblings are checks or judges, and are ignored.
     entries = [span for span in entries if _kinds([span]) >= {MODEL, SEARCH}] or entries
     asker = next(filter(messages.question, entries + steps), None)
     if not asker or passages.SCRUBBED.fullmatch(question := messages.question(asker) or ""):
@@ -174,7 +174,7 @@ def fields(trace: Trace) -> tuple[dict[str, Any], dict[str, str]]:
 
 
 def _contexts(retrieved: list[passages.Passage] | None) -> list[Any] | None:
-    """The passages' texts, or objects where a UUID must be kept for labels that name it."""
+    """The passages' texts. One with a UUID is returned as an object that keeps it, since labels may refer to it."""
     if retrieved is None or (retrieved and not any(passage.text for passage in retrieved)):
         return None
     return [{"text": p.text, "id": p.random_id, "source": p.id} if p.random_id else p.text or "" for p in retrieved]

@@ -10,7 +10,8 @@ from ragwhy.formats.source import Document, Source
 if TYPE_CHECKING:
     from ragwhy.formats.tools.tool import Tool
 
-# A tool is recognised if each of its patterns, which spaces separate, matches a column of the first row or COLUMN:KEY.
+# Each value is a list of patterns, separated by spaces. A tool is recognised if every pattern matches the name of a
+# column in the first row, or COLUMN:KEY for a key inside that column's cell.
 # A tool without patterns is recognised only by its `unwrap`.
 _COLUMNS = {
     "azure.TOOL": r"inputs\..+ outputs\.[^.]+\..+ line_number|outputs\.[^.]+\.(gpt_.+|.+_(threshold|reason))",

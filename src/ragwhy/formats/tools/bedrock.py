@@ -9,7 +9,8 @@ from ragwhy.formats.source import Cells
 from ragwhy.formats.tools.scores import Better, Score, score, snake_name
 from ragwhy.formats.tools.tool import Tool, expanded, members, objects
 
-_FAULTS = {"stereotyping", "refusal"}  # A built-in score is higher the more it finds of its name.
+# A built-in score measures how much there is of what it names, so for these two a higher score is worse.
+_FAULTS = {"stereotyping", "refusal"}
 
 
 def _turns(record: Cells) -> Iterator[Cells]:

@@ -26,7 +26,7 @@ def _table_row(record: Cells) -> Cells:
             values[match[1]] = cell
         elif match:
             reasons[match[1]] = reasons.get(match[1]) or optional_text(cell)
-    if row["scores"].value:  # A column shows only one of a name's assessments.
+    if row["scores"].value:  # The trace's scores are preferred, since a column shows only one assessment of each name.
         return row
     scores = [
         _score(name, cell, reasons.get(name)) for name, cell in values.items() if not name.startswith("expected_")

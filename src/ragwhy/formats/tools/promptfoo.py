@@ -34,7 +34,7 @@ def _results(source: Source, value: Cells) -> Document | None:
 
 
 def _one_pipeline(source: Source, records: list[Record]) -> Document:
-    """The results of one provider with one prompt, picked by a label that says only what tells them apart."""
+    """The results of the provider and prompt that the user picked. A label names the prompt only if it has to."""
     groups: dict[tuple[float, str, str], list[Record]] = {}
     for where, result in records:
         with located(source.path, where):
@@ -177,7 +177,7 @@ def _scores(check: Cells, assertion: Cells, test: Cells) -> Iterator[Score]:
 
 
 def _score(name: str, value: Any, reason: str | None = None, judge: str | None = None) -> Score:
-    """Every assertion is better when higher, so none may take the name of a metric that is not."""
+    """An assertion's score, where higher is better. It is renamed if it clashes with a metric where lower is better."""
     plain = plain_name(name)
     plain += "_assertion" if plain in ("latency", "errors", "refusals") else ""
     return score(plain, value, reason, judge, Better.HIGHER)

@@ -12,7 +12,7 @@ from ragwhy.formats.source import Cells
 
 
 class Better(IntEnum):
-    """What a row shows of a score's direction. Where rows disagree, the greatest value counts."""
+    """A row's evidence of which direction is better for a score, weakest first. The strongest in any row wins."""
 
     AS_NAMED = 0
     PASSED_UNLESS_NAMED = 1

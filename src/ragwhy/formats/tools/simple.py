@@ -1,4 +1,4 @@
-"""The tools whose files need little more than other names."""
+"""The tools whose files need little more than having their columns renamed."""
 
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +20,7 @@ def _scores(**renamed: str) -> Callable[[Any], list[Score]]:
 
 
 def _autorag_passages(record: Cells) -> Cells:
-    """The plain names hold what the last retrieval node passed on."""
+    """The passages and their ids. Columns without a suffix are preferred: they hold the last node's output."""
     columns = {"contexts": "retrieved_contents", "context_ids": "retrieved_ids"}
     return {field: first_of(record, name, f"{name}_semantic", f"{name}_lexical") for field, name in columns.items()}
 

@@ -70,7 +70,8 @@ class Tool:
     fields: FieldMap = field(default_factory=dict)  # The field `scores` is a list of Score.
     derive: Callable[[Cells], Cells] = lambda record: {}  # This gives the fields that need code, and outranks paths.
     rows: str | None = None  # In a file of one JSON value, the rows are under this key. "@" means that it is one row.
-    unwrap: Callable[[Source, Cells], Document | None] = lambda source, value: None  # This serves where no key does.
+    # This finds the rows in a file of one JSON value, if no single key holds them.
+    unwrap: Callable[[Source, Cells], Document | None] = lambda source, value: None
     arrange: Callable[[Source, list[Record]], Document] = lambda source, records: Document(records)
     finish: Callable[[list[Cells]], None] = lambda rows: None  # This makes the changes that depend on all the rows.
     ignored: str = ""  # Columns that match this are bookkeeping, or are read by the functions above.
