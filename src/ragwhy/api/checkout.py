@@ -84,7 +84,7 @@ class Checkout(ExitStack):
 
         runner, side = (self._spec_runner, Side(spec=spec)) if spec else (self.runner, Side(edits=self._edits))
         run = runner.resumed(questions, side)
-        # The configured app is the head, which must stay last even if a baseline's callable is run after it.
+        # `_sides` must end with the head (the configured app), even if a baseline's callable is run after it.
         head_was_run = bool(self._sides) and not self._sides[-1][1].spec
         self._sides.insert(-1 if head_was_run else len(self._sides), (runner, side))
         return run
@@ -99,7 +99,7 @@ class Checkout(ExitStack):
         return self.makes_head and bool(self._sides)
 
     def redraw(self, questions: list[Row]) -> tuple[list[Row], list[Row]]:
-        """Fresh rows of the baseline, if it was made here, and of the head. They alternate in going first."""
+        """Ask the questions again, of the head and of a baseline made here. Which runs first alternates by call."""
         draws = {runner: runner.new_draw() for runner, _ in self._sides}
         log.info(f"Asking {len(questions)} questions afresh, to rule out chance")
         self._redraws += 1
@@ -134,7 +134,7 @@ class Checkout(ExitStack):
             return baselines, self.ask(questions)
         if not baselines:
             _check_has_two_sides(change, settings.change)
-        else:  # A saved baseline may be newer than any recording, so the head must not come from one.
+        else:  # A saved baseline may be newer than the recorded replies, so the head must not reuse them.
             self.runner.first_draw = self.runner.new_draw()
         new_baselines, head = self._both_sides(change, questions, bool(baselines))
         if (recorder := self.runner.recorder) and (replaced := recorder.tape.replaced):
@@ -193,7 +193,7 @@ class Checkout(ExitStack):
 
 
 def _recording_notices(runner: "Runner", before: Spending, head: Run) -> list[str]:
-    """Why the recorder could not give both runs the same replies. `before` is the spending until the baseline."""
+    """Why the recorder could not give both runs the same replies. `before` is the spending before the baseline ran."""
     if runner.failed_calls:
         return [f"{runner.failed_calls} calls to a model failed in the baseline, which may have lowered the bar."]
     if runner.settings.no_record or runner.settings.gates_latency:

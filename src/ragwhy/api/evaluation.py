@@ -59,7 +59,7 @@ def evaluate(
 
 def _check_output(output: Path, source: sources.Source, live: bool, settings: Settings) -> None:
     check_writable(output)
-    # Scoring a whole saved run again loses nothing, so that alone may be done in place.
+    # The output may overwrite the source only when a whole saved run is scored again, since that loses nothing.
     in_place = not live and not settings.sample and _is_file(source, output) and saved.is_saved(output)
     sources.protect([] if in_place else [source], [("the run", output)], settings)
     if output.suffix.lower() in (".csv", ".tsv", ".xlsx"):

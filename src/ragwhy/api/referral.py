@@ -30,7 +30,7 @@ def refer(comparison: Comparison, verdict: Gate, settings: Settings) -> tuple[Co
         why = f"above {MOST_QUESTIONS:,}, that takes --evaluator judge"
     else:
         try:
-            # An answer that stayed while its passages changed may have lost its support.
+            # Unchanged answers are judged too if a keyless score fell, since new passages may no longer support them.
             fell = [np.nan_to_num(comparison.gain(name)) < 0 for name in KEYLESS_COUNTERPART.values()]
             to_judge = rewritten | np.any(fell, axis=0)
             judged = _with_judgements(comparison, to_judge, settings)

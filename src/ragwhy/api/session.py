@@ -120,7 +120,8 @@ class Session:
 
         if not self._git_change and (between := self._change_between_commits(result.gate)):
             self._git_change = between
-            if self.settings.run and "runner" not in vars(self._checkout):  # A runner keeps the change it began with.
+            # A runner that already exists keeps the change it was created with, so it is too late to set another.
+            if self.settings.run and "runner" not in vars(self._checkout):
                 self._checkout.change = between
         context = graph.Context(case, self.model, self.settings, self._git_change)
         if self.settings.replay:

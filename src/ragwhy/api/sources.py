@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 Source = PathLike | Run
 
-_columns_log = log.getChild("columns")  # A child logger's messages are shown even if the command is short.
+_columns_log = log.getChild("columns")  # A child logger bypasses the filter that hides a quick command's messages.
 _CALLABLE = re.compile(r"(?:[\w.]{2,}|.+\.py):[A-Za-z_][\w.]*")
 
 

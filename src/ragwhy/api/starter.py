@@ -20,7 +20,7 @@ from ragwhy.core.settings import config_path, resolve
 UNKNOWN_SOURCE = "OWNER/ragwhy@REF"
 _GITLAB_JOBS = ".gitlab/ragwhy.yml"
 JOBS = {
-    # GitHub counts a skipped job as passed, so the gate must not share a workflow that can be started by hand.
+    # The nightly job has its own workflow: starting it by hand would skip the gate, which GitHub counts as a pass.
     "github": {".github/workflows/ragwhy.yml": "github.yml", ".github/workflows/ragwhy-nightly.yml": "nightly.yml"},
     "gitlab": {_GITLAB_JOBS: "gitlab.yml"},
 }
@@ -29,7 +29,7 @@ _SOURCE = re.compile(r"[\w.-]+/[\w.-]+@[\w./-]+")
 _INSTALLS = re.compile(r"\b(?:install|venv|uv (?:sync|run)|npm ci)\b")
 _BARE_PYTHON = re.compile(r"(^|&& *)python3?(?= )")
 _VENV_PYTHON = ".venv/bin/python"
-_string = partial(json.dumps, ensure_ascii=False)  # The result is a string in TOML and in YAML too.
+_string = partial(json.dumps, ensure_ascii=False)  # JSON's quoting is also valid in TOML and YAML.
 
 
 class Plan(NamedTuple):
@@ -114,7 +114,7 @@ def _relative(folder: Path, path: Path | str) -> str:
 
 
 def _nearer_configs(here: Path, config: Path) -> list[str]:
-    """The files that would hide this config, if a pull request put settings into one."""
+    """The paths that are searched before this config, where a pull request could add settings that replace it."""
     places = [folder / name for folder in (here, *here.parents) for name in ("ragwhy.toml", "pyproject.toml")]
     return [_relative(here, place) for place in places[: places.index(config)]]
 

@@ -10,7 +10,7 @@ from ragwhy.change.hunks import Hunk
 class Measure(NamedTuple):
     """A size that differs between the runs."""
 
-    name: str  # It is a plural, such as "the lists".
+    name: str  # The name must be plural, such as "the lists".
     before: float
     after: float
     is_typical: bool = True  # This kind of cause is expected to change this size.
@@ -36,9 +36,9 @@ class Clues(Struct):
 
 
 class Ranked(NamedTuple):
-    """One hunk, or several that stand for one fault, the likeliest first."""
+    """A scored hunk, or a group of hunks that make up one fault, with the likeliest hunk first."""
 
     hunks: tuple[Hunk, ...]
     score: float
     reason: str
-    fits: bool  # Something about it points at the cause.
+    fits: bool  # Some evidence links it to the cause.

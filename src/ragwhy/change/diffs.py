@@ -62,7 +62,7 @@ def file_diffs(raw: bytes, patch: Iterable[bytes]) -> list[FileDiff]:
 
 
 def authors_of_lines(log: Iterable[bytes]) -> Authors:
-    """The commits that wrote each line, by path and "+line" or "-line". A move or a new mode has an empty line."""
+    """The commits that wrote each line, keyed by path and "+line" or "-line", or "" for a move or a mode change."""
     authors = defaultdict(list)
     for commit, section in _sections(log):
         if section.path != section.old_path or not section.blocks:
@@ -85,7 +85,7 @@ def _sections(patch: Iterable[bytes]) -> list[tuple[str, FileDiff]]:
     lines = iter(patch)
     for line in lines:
         if line.startswith(b"diff --git "):
-            # Both names are the same unless "rename" lines follow, so the middle splits them whatever they hold.
+            # The line holds one path twice (a rename is read later), so halving it works even if the path has spaces.
             names = line.removeprefix(b"diff --git ")[:-1]
             path = _unquoted(names[: len(names) // 2])[2:]
             section = FileDiff(path, path)

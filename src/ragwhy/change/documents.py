@@ -43,7 +43,7 @@ class _Side:
         return reduce(or_, (self.phrases[phrase] for phrase in self.phrases.keys() & phrases), 0)
 
     def holds(self, path: str, text: str) -> int:
-        """The questions with a passage of this file. One phrase in common may be chance."""
+        """The questions with a passage from this file, matched by id or by several phrases, since one may be chance."""
         masks = Counter(self.phrases[phrase] for phrase in self.phrases.keys() & _phrases(text))
         named = self.names.get(PurePosixPath(path).stem, 0)
         return reduce(or_, (mask for mask, count in masks.items() if count >= LEAST_PHRASES), named)
@@ -63,12 +63,12 @@ def rank_documents(change: GitChange, hunks: list[Hunk], clues: Clues) -> list[R
             reach[hunk] = gained.holds(hunk.file, new) if new else lost.holds(hunk.file, old)
             continue
         before, after = _phrases(old), _phrases(new)
-        # An edit shows where its old words left the passages and its new words came, not in one that merely moved.
+        # A question counts only if it lost the edit's old words and gained its new ones; a reorder alone does not.
         left, came = lost.reached(before - after), gained.reached(after - before)
         reach[hunk] = left & came if before - after and after - before else left | came
-        if clues.stage == "evaluation":  # References may only have changed places.
+        if clues.stage == "evaluation":  # A swapped reference has no new words, so all of the hunk's words count.
             reach[hunk] = lost.reached(before) | gained.reached(after)
-        elif clues.kind in ("missing_documents", "new_documents", "duplicates"):  # A field can hide a document.
+        elif clues.kind in ("missing_documents", "new_documents", "duplicates"):  # Metadata can hide a document.
             side = lost if clues.kind == "missing_documents" else gained
             text = (change.text(hunk.file) or "") if per_file[hunk.file] < LEAST_ALIKE else ""
             reach[hunk] |= side.holds(hunk.old_file, old + "\n" + (text if len(text) < share else ""))

@@ -75,7 +75,7 @@ class Source:
         return NAME.fullmatch(path.stem) is not None and all(user is file for user, _ in self.places.get(path.stem, ()))
 
     def mentions(self, path: str) -> str | None:
-        """A file that names this one."""
+        """The path of another file whose text contains this file's name, if there is one."""
         name = PurePosixPath(path).name
         places = self.places.get(max(NAME.findall(name), key=len, default=""), ())
         return next((file.path for file, line in places if name in file.lines[line] and file.path != path), None)
@@ -110,7 +110,7 @@ class SourceFile:
         return line in self._openings
 
     def scope(self, number: int, line: str) -> list[str]:
-        """The lines that enclose one, the nearest first: blocks, functions, parent keys and table headings."""
+        """The lines that enclose this line, the nearest first: blocks, functions, parent keys and table headings."""
         enclosing, depth = [self._openings[number]] if self.in_string(number) else [], indent(line)
         for above in reversed(self.lines[max(0, number - 1 - MOST_LINES) : number - 1]):
             if above.startswith("[") or (indent(above) < depth and NAME.search(above)):

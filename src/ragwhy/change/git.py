@@ -55,7 +55,7 @@ def _working_diffs(root: Path, base: str, new: list[str]) -> list[FileDiff]:
         index = root / git_word(root, "rev-parse", "--git-path", "index")
         if index.exists():
             shutil.copy2(index, env["GIT_INDEX_FILE"])  # Git needs the index's time to notice recent edits.
-        # An entry with no times sends git to the file itself, so its object can be a placeholder, and none is written.
+        # Git reads the file itself if an index entry has no timestamps, so a fake hash works and no object is written.
         entries = "".join(f"100644 {'1' * len(base)}\t{path}\0" for path in new)
         git(root, "update-index", "--add", "--replace", "-z", "--index-info", feed=os.fsencode(entries), env=env)
         diffs = _diffs(root, "diff-index", [base], env)

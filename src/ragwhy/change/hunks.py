@@ -58,7 +58,7 @@ class GitChange:
         # The changed files are read now, so that a later edit of the checkout changes no run and no patch.
         self.changed = {path: self._read(path) for diff in self._diffs.values() for path in (diff.old_path, diff.path)}
         for diff in self._diffs.values():
-            diff.opaque |= self._is_lock(diff)  # Undoing a version without its hashes would not install.
+            diff.opaque |= self._is_lock(diff)  # A lock file is undone whole, since versions need their hashes.
             for action, part in _parts_of(diff, authors):
                 block = part if isinstance(part, Block) else Block(0, 0, 0, 0, [], [])
                 start = max(block.new_at + bool(block.new_count), 1)
@@ -189,7 +189,7 @@ def _parts_of(diff: FileDiff, authors: Authors) -> list[tuple[Action, _Part]]:
 
 
 def _by_commit(block: Block, path: str, authors: Authors) -> list[Block]:
-    """Git joins edits of neighbouring lines. Where separate commits rewrote them line for line, they are separate."""
+    """Split a block that git merged from neighbouring lines, if different commits rewrote them line for line."""
     if not 1 < block.old_count == block.new_count == len(block.removed) == len(block.added):
         return [block]
     removers, adders = (

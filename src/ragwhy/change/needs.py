@@ -57,7 +57,7 @@ def _names(change: GitChange) -> dict[Hunk, Names]:
 
 
 def _ties(undone: Names, other: Names, same_file: bool) -> set[str]:
-    """Undoing a hunk takes its new names from their users, and brings back uses of the old names and signatures."""
+    """The names that `other` may break on if `undone` alone is undone: lost definitions and changed signatures."""
     names = undone.new.supplies(other.new, same_file) | other.old.supplies(undone.old, same_file)
     return names | (undone.signatures & other.calls) | (undone.calls & other.signatures)
 
@@ -92,7 +92,7 @@ def _is_at(hunk: Hunk, file: str, line: int, undone: frozenset[Hunk]) -> bool:
 
 
 def _loaded(change: GitChange, on_stack: set[str]) -> Callable[[Hunk], bool]:
-    """Tell whether the app may load a hunk's file: tests and scripts use a changed name too, but never run."""
+    """A predicate for whether the app may load a hunk's file. Tests and scripts use the names too, but never run."""
     languages = {PurePosixPath(file).suffix for file in on_stack}
     by_name: defaultdict[str, set[str]] = defaultdict(set)
     restorable: defaultdict[str, list[str]] = defaultdict(list)

@@ -19,7 +19,7 @@ _ABOUT_ITSELF = re.compile(r'(?m)^ {0,2}"?(?:version|description)"? ?[=:] .*')
 
 
 def for_installer(lines: Sequence[str], above: Sequence[str]) -> list[str]:
-    """The words of a manifest's lines that may decide what is installed. `above` is all that comes before them."""
+    """The words in these manifest lines that can affect what is installed. `above` holds the file's earlier lines."""
     table = next((line for line in reversed(above) if line.startswith("[")), "")
     text = _TOOL_TABLE.sub("", "\n".join([table, *(line for line in lines if not line.lstrip().startswith("#"))]))
     return (text if "dependencies" in text else _ABOUT_ITSELF.sub("", text)).split()
@@ -41,7 +41,7 @@ def _pinned(text: str) -> list[tuple[str, str]]:
 
 
 def normal_name(name: str) -> str:
-    """Python treats these separators as one."""
+    """Python's package names ignore case, and treat "-", "_" and "." as the same."""
     return re.sub(r"[_.-]+", "-", name).lower()
 
 
@@ -52,7 +52,7 @@ def changed(old_text: str, new_text: str) -> tuple[tuple[str, ...], tuple[str, .
 
 
 def narrows_around(removed: Sequence[str], added: Sequence[str], installed: Mapping[str, str]) -> bool:
-    """Whether requirements only gain bounds that the installed versions meet, so that installing changes nothing."""
+    """Whether the edit only adds version bounds that the installed packages meet, so that it installs nothing new."""
     try:
         old, new = ([Requirement(line.strip(' ",')) for line in lines if line.strip()] for lines in (removed, added))
     except InvalidRequirement:

@@ -26,6 +26,6 @@ _PATTERNS = {role: re.compile(rule) for role, rule in _RULES.items()}
 
 
 def role_of(path: str) -> Role:
-    """Any other file is data, Markdown included: only the runs can tell whether the app indexes it."""
+    """A file that matches no pattern is data, even Markdown, since only the runs show whether the app indexes it."""
     lowered = path.lower()
     return next((role for role, rule in _PATTERNS.items() if rule.search(lowered)), "data")

@@ -10,7 +10,7 @@ from ragwhy.change.clues import Clues
 from ragwhy.change.edits import Edit, Move, Source
 from ragwhy.core.text import clip, words
 
-_SMALL = 0.1  # A step among numbers below this, such as a floor or an epsilon, is measured against this.
+_SMALL = 0.1  # The least divisor of a relative change, so that a change to a tiny number does not look large.
 
 
 class Sign(NamedTuple):
@@ -19,7 +19,7 @@ class Sign(NamedTuple):
 
 
 def signs(edit: Edit, clues: Clues, source: Source) -> list[Sign]:
-    """What the runs showed counts most. Among the rest, an edit that can move behaviour further comes first."""
+    """Signs that match what the runs showed weigh most. The last sign is how far such an edit can change behaviour."""
     reach = _reach(edit, clues) * (0.5 if source.is_unused(edit.file) else 1) * (1 + _shared_words(edit, clues))
     return [*_pinned(edit), *_numbers(edit, clues), *_echoes(edit, clues), *_dangling(edit, source), Sign(reach)]
 
@@ -43,7 +43,7 @@ def _reach(edit: Edit, clues: Clues) -> float:
 
 
 def _shared_words(edit: Edit, clues: Clues) -> float:
-    """From 0 to 1, how far the edit and its place are named in the words that describe the cause."""
+    """From 0 to 1, how many words the edit, its path and its scope share with the cause's description."""
     around = " ".join([edit.hunk.file, *edit.scope, *edit.changed_lines])
     edited, described = (
         {word[:5].lower() for word in re.findall(r"[A-Z]?[a-z]{4,}", t)} for t in (around, clues.words)
@@ -61,7 +61,7 @@ def _pinned(edit: Edit) -> Iterator[Sign]:
         return
     old, new = (pins.versions("\n".join(lines)) for lines in (edit.old, edit.new))
     moved = [name for name in new if old.get(name, new[name]) != new[name]]
-    # The first part that is not zero marks a release that may break its users.
+    # As in semantic versioning, a release may be breaking if the first non-zero part of its version changed.
     breaking = any(len({re.sub(r"([1-9]\d*)\..*", r"\1", side[name]) for side in (old, new)}) > 1 for name in moved)
     if moved:
         yield Sign(2 * breaking, clip(", ".join(f"{name} {old[name]} → {new[name]}" for name in moved), 200))

@@ -100,7 +100,7 @@ def investigate(
     def on_verdict(gate: Gate) -> None:
         if slow:
             terminal.show_verdict(screen, gate)
-        else:  # The causes follow at once and may correct the headline, so it waits for them.
+        else:  # The headline is printed later, since the causes may change its wording.
             log.info("Reading the evidence" if gate.passed else "FAIL: reading the evidence")
 
     with reporting(quiet_if_short=True):

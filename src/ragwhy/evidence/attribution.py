@@ -1,7 +1,8 @@
-"""Decides which findings are causes, which are their symptoms, and which merely shipped beside them.
+"""Decides which findings are causes, which are their symptoms, and which are harmless changes made at the same time.
 
 Each stage's loss goes to the finding that explains most of it. That finding's questions are then set aside, and the
-rest are tested for a further cause. Once retrieval has fallen, answers count only where their evidence held.
+rest are tested for a further cause. If retrieval got worse, generation is blamed only for questions whose passages
+still contain the evidence.
 """
 
 from collections.abc import Sequence
@@ -20,16 +21,17 @@ from ragwhy.evidence.flow import fate
 from ragwhy.evidence.probes import PROBES
 from ragwhy.evidence.results import Cause, Change, Confidence, Evidence, Rival
 from ragwhy.evidence.stages import first_wrong
-from ragwhy.evidence.weighing import MOST, PLAIN, Candidate, Weighed, choose, runner_up, weigh
+from ragwhy.evidence.weighing import MOST, Candidate, Weighed, choose, runner_up, weigh
 from ragwhy.gate import MetricChange, QuestionChange
 from ragwhy.metrics import Stage
 from ragwhy.metrics.health import figure
 
 ALPHA = 0.05  # The gate has already shown that something fell, so a first cause needs only the usual level.
-STRICT_ALPHA = 0.01  # A finding that may only follow from bad retrieval, or that is vague, needs the gate's level.
+STRICT_ALPHA = 0.01  # The gate's level applies to a vague finding, and to one that bad retrieval could produce.
 DOUBT = 0.15  # Up to this p-value, a loss that no cause explains still rules out high confidence.
 LEAST_MEAN_LOSS = 0.04  # A smaller mean loss is a cause only when there is no other.
-LEAST_HELD = 10  # If fewer questions kept their evidence, a second fault in the answers could go unseen.
+LEAST_KEPT = 10  # With fewer questions that kept their evidence, a second fault in the answers could go unseen.
+STILL_EXPLAINED = 0.75  # A further cause must keep this share of its loss once earlier causes' questions are set aside.
 EXAMPLES = 3
 _RELABEL = "restore the old ids, or update `relevant_ids` and make a new baseline."
 
@@ -61,7 +63,7 @@ def run_probes(case: Case) -> list[Candidate]:
         with step(probe.kind, "probe") as span:
             findings = [finding for finding in probe.find(case) if finding.mask.any()]
             for finding in findings[:1]:
-                span.attributes = {"plainness": round(finding.plainness, 2), "rows": int(finding.mask.sum())}
+                span.attributes = {"plainness": round(finding.fit, 2), "rows": int(finding.mask.sum())}
                 span.content = {"summary": finding.summary, "evidence": finding.evidence}
         candidates += [(probe, finding) for finding in findings]
     return candidates
@@ -83,9 +85,9 @@ class _Choice:
 
     @property
     def _retrieval_fell(self) -> bool:
-        """A loss that is too small to be named still counts, since it can do much harm to the answers."""
+        """Even a loss too small to be reported as a cause counts, since it can do much harm to the answers."""
         small_losses = (
-            item.plain and item.specificity and item.p_value <= STRICT_ALPHA
+            item.fits_kind and item.specificity and item.p_value <= STRICT_ALPHA
             for item in self.weighed.get("retrieval", ())
         )
         return self.unseen_retrieval_fell or any(n.probe.stage == "retrieval" for n in self.named) or any(small_losses)
@@ -101,7 +103,7 @@ class _Choice:
         case = self.case
         columns = [case.stage_loss(stage), *(case.loss(metric.name) for metric in case.metrics(stage))]
         if stage == "retrieval" and (moved := case.answered & ~case.same_evidence).any():
-            # Answers that fell where the evidence moved, by more than where it stayed, are retrieval's loss too.
+            # Where the evidence changed, retrieval is blamed for the answers' loss above the mean where it did not.
             answers, stayed = case.stage_loss("generation"), case.answered & case.same_evidence
             columns.append(moved * (answers - max(0, answers[stayed].sum() / max(stayed.sum(), FEW))))
             columns[0] = columns[0] + MOST * columns[-1]
@@ -119,13 +121,13 @@ class _Choice:
         unexplained = np.ones(len(self.case.pairs), bool)
         weighed = self.weighed[stage] = self._weigh(stage, columns, unexplained)
         if stage == "pipeline":
-            # The gate holds errors and latency to a limit and not to chance, so one failed call is a cause.
+            # The gate compares errors and latency with fixed limits, so even one failed call is a cause.
             self.named += [structs.replace(item, p_value=0, share=1) for item in weighed if item.probe.kind in PROBES]
             return
         if not any(map(self._is_proven, weighed)):
             return
         # Once the stage's loss is proved, any finding that fits its kind well may be the one that explains it.
-        first = choose([item for item in weighed if item.plain and item.p_value <= DOUBT])
+        first = choose([item for item in weighed if item.fits_kind and item.p_value <= DOUBT])
         at_first = {item.finding: item.explained for item in weighed}
         further = [first]
         while further:
@@ -137,7 +139,7 @@ class _Choice:
                 for item in self._weigh(stage, columns, unexplained)
                 if self._is_proven(item) and item.specificity and item.finding.needs is None
                 if not self._is_named(item)
-                if item.explained >= max(MOST * first.explained, PLAIN * at_first[item.finding])
+                if item.explained >= max(MOST * first.explained, STILL_EXPLAINED * at_first[item.finding])
             ]
 
     def _is_named(self, item: Weighed) -> bool:
@@ -146,11 +148,13 @@ class _Choice:
     def _is_proven(self, item: Weighed) -> bool:
         may_follow = self._retrieval_fell and item.finding.needs is not None and item.mean_loss < MOST
         return (
-            item.plain and item.mean_loss >= LEAST_MEAN_LOSS and item.p_value <= (STRICT_ALPHA if may_follow else ALPHA)
+            item.fits_kind
+            and item.mean_loss >= LEAST_MEAN_LOSS
+            and item.p_value <= (STRICT_ALPHA if may_follow else ALPHA)
         )
 
     def _guess(self) -> None:
-        """The gate saw a fall, and no loss is both large and proved. Take the best finding in a stage that fell."""
+        """When no loss is both large and significant, fall back on the best finding in a stage that fell."""
         stages = self.failed or {change.stage for change in self.case.fallen}
         stages = stages | {"evaluation"}  # A changed judge or label shows in the other stages' scores.
         leads = [item for stage in sorted(stages) for item in self.weighed[stage] if item.explained > 0]
@@ -167,17 +171,17 @@ class _Choice:
             return ["The runs show no answers, so a second fault in them cannot be ruled out."]
         others = [item for stage, items in self.weighed.items() if stage not in stages for item in items]
         if unproven := [
-            item for item in others if item.p_value <= DOUBT and item.plain and item.mean_loss >= LEAST_MEAN_LOSS
+            item for item in others if item.p_value <= DOUBT and item.fits_kind and item.mean_loss >= LEAST_MEAN_LOSS
         ]:
             lead = choose(unproven)
             return [f"A second fault, in {lead.probe.stage}, is neither proved nor ruled out: {lead.finding.summary}."]
-        answered, held = (
+        answered, kept = (
             case.questions(case.answered & case.answerable),
-            case.questions(case.answered & case.answerable & case.held),
+            case.questions(case.answered & case.answerable & case.evidence_kept),
         )
-        if stages == {"retrieval"} and held < min(LEAST_HELD, MOST * answered):
+        if stages == {"retrieval"} and kept < min(LEAST_KEPT, MOST * answered):
             return [
-                f"{f'Only {held}' if held else 'None'} of the {answered} questions kept their evidence, so a second "
+                f"{f'Only {kept}' if kept else 'None'} of the {answered} questions kept their evidence, so a second "
                 "fault in the answers cannot be ruled out. Fix this one and run again."
             ]
         return []
@@ -207,18 +211,18 @@ class _Choice:
             fix=finding.fix or probe.fix,
             questions=[pair.id for pair in pairs],
             runner_up=Rival(rival.probe.kind, rival.probe.test) if rival else None,
-            signed=named.plain,
+            signed=named.fits_kind,
         )
 
     def _confidence(self, named: Weighed, rival: Weighed | None) -> Confidence:
         if named.p_value > DOUBT:
             return "low"
         proved = named.p_value <= (ALPHA if named.specificity else STRICT_ALPHA)
-        sure = proved and named.plain and named.share >= MOST
+        sure = proved and named.fits_kind and named.share >= MOST
         return "high" if sure and not rival and not self.doubts else "medium"
 
     def symptoms_and_harmless(self) -> tuple[list[Change], list[Change]]:
-        """The findings that came with a cause, and those that hurt no question."""
+        """Two lists: the findings that are side effects of a cause, and the findings that hurt no question."""
         symptoms: list[Change] = []
         harmless, in_retrieval = [], self._retrieval_fell
         for stage, items in self.weighed.items():
@@ -229,7 +233,7 @@ class _Choice:
                 proven, is_downstream = item.p_value <= ALPHA, stage == "generation" and in_retrieval
                 # A proven finding whose loss lies mostly outside every cause must not go unreported.
                 is_separate = proven and not is_downstream and (item.loss * ~covered).sum() >= MOST * item.explained > 0
-                if not item.plain or self.case.questions(mask) < FEW or (self._is_named(item) and not is_separate):
+                if not item.fits_kind or self.case.questions(mask) < FEW or (self._is_named(item) and not is_separate):
                     continue
                 if proven or (is_downstream and loss[mask].sum() > MOST * np.abs(loss[mask]).sum()):
                     if item.specificity or is_separate or (is_downstream and not symptoms):

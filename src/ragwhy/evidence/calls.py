@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ragwhy.core.run import Call, Row
 
-WHOLE_CALL = "call"  # This stands in place of the fields where only one run made the call.
+WHOLE_CALL = "call"  # `CallPair.differs` holds this instead of field names if only one run made the call.
 PARAMETER = "parameters."  # The parameter's name follows.
 
 _OPENING = 40  # Prompts that share this many first characters likely come from one template.
@@ -15,7 +15,7 @@ _Paired = list[tuple[Call | None, Call | None]]
 
 
 class CallPair(NamedTuple):
-    """`differs` names the fields of `Call` that differ, the request's first. Token counts are left out."""
+    """`differs` names the fields of `Call` that differ: request fields first, and no token counts."""
 
     before: Call | None
     after: Call | None
@@ -27,13 +27,13 @@ class Alignment(NamedTuple):
     first: int | None  # The index of the first pair that differs.
 
     def around_first(self, most: int) -> list[tuple[int, CallPair]]:
-        """At most so many pairs, numbered from 1, with the first that differs among them."""
+        """Up to `most` consecutive pairs, including the first that differs, each with its position from 1."""
         start = max(0, min((self.first or 0) - most // 4, len(self.pairs) - most))
         return list(enumerate(self.pairs[start : start + most], start + 1))
 
 
 def align(before: Row, after: Row) -> Alignment:
-    """Pair the two rows' calls. A row without calls may not have been recorded, so nothing differs from it."""
+    """Pair the two rows' calls. If either row has none, recording may have been off, so no difference is reported."""
     recorded = before.calls and after.calls
     pairs = [
         CallPair(old, new, _differences(old, new) if recorded else []) for old, new in _pair(before.calls, after.calls)
@@ -42,7 +42,7 @@ def align(before: Row, after: Row) -> Alignment:
 
 
 def _pair(old: list[Call], new: list[Call]) -> _Paired:
-    """The most alike pairs that keep both orders, so that one added call does not shift all that follow it."""
+    """Align the calls by similarity, in order, so that one added call does not shift all that follow it."""
     if [call.kind for call in old] == [call.kind for call in new] or len(old) * len(new) > _MOST_PAIRS:
         return list(zip_longest(old, new))
     best = [[0] * (len(new) + 1) for _ in range(len(old) + 1)]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ragwhy.core.overlap import Array, Mask
 from ragwhy.core.run import Row
 from ragwhy.core.text import clip
-from ragwhy.evidence.passages.held import evidence_held
+from ragwhy.evidence.passages.kept_evidence import keeps_evidence
 from ragwhy.evidence.passages.twins import Twin, find_twins
 from ragwhy.gate import Comparison, MetricChange
 from ragwhy.metrics import Metric, Scored, Stage
@@ -71,7 +71,7 @@ class Case:
         lists = (map(self._passages, rows) for rows in (before, after))
         places = range(len(after)), self.partners.tolist(), self.question_of.tolist()
         self.pairs = list(map(Pair, *places, before, after, *lists, *losses))
-        # Each of these three masks holds where both rows qualify.
+        # Each of these three masks is true for a pair only if the condition holds in both runs.
         self.worked = ~np.logical_or(*self.both(lambda run: run.failed))
         self.answered = np.logical_and(*self.both(lambda run: run.has_answer))
         self.answerable = ~np.logical_or(*self.both(lambda run: run.excused))
@@ -98,7 +98,7 @@ class Case:
         return mask
 
     def extrapolate(self, pairs: Collection[Pair]) -> Mask:
-        """These examined pairs. If they are most of those examined, the changed lists that were not examined too."""
+        """A mask of these pairs. If they are over half of the examined pairs, unexamined changed lists are added."""
         unexamined = self.list_changed & ~self.mask(self.examined)
         return self.mask(pairs) | unexamined if 2 * len(set(pairs)) > len(self.examined) else self.mask(pairs)
 
@@ -123,7 +123,7 @@ class Case:
         return self._blend(stage, lambda metric: self.loss(metric.name))
 
     def quality(self, scored: Scored, stage: Stage) -> Array:
-        """Each row's standing in one stage by the keyless metrics, higher being better, on the scale of the losses."""
+        """Each row's mean keyless score in one stage. Higher is better, and the scale is that of the losses."""
         total = self._blend(stage, lambda metric: scored.values[metric.name] * self._unit(metric), judged=False)
         return total if stage == "pipeline" else np.where(scored.analysis.excused, np.nan, total)
 
@@ -157,7 +157,7 @@ class Case:
         return find_twins(lists, self.old_pool, self.new_pool) if self.has_text else {}
 
     def twin(self, pair: Pair, passage: str) -> Twin | None:
-        """The twin that a passage stands in for in this list. A copy beside its original stands in for nothing."""
+        """The baseline passage that this one replaces in the pair's list; None if the head's list still has both."""
         twin = self.twins.get(passage)
         if twin is None or twin.old in pair.new:
             return None
@@ -184,18 +184,18 @@ class Case:
         return next(labelled, None) or next(iter(best), None)
 
     @property
-    def held(self) -> Mask:
+    def evidence_kept(self) -> Mask:
         """Where the head's passages still have the evidence that the baseline's had."""
         return self._evidence[0]
 
     @property
     def same_evidence(self) -> Mask:
-        """Where each run's passages have all that the other's answer drew on."""
+        """Where each run's passages have the evidence that the other's had, and the key passage was not altered."""
         return self._evidence[0] & self._evidence[1] & ~self._altered
 
     @property
     def same_evidence_and_rank(self) -> Mask:
-        """Where the evidence also ranks as high. Given another order, even a sound model may answer otherwise."""
+        """Where retrieval's scores are unchanged too, since even a sound model may answer otherwise after a reorder."""
         return self.same_evidence & (np.abs(self.stage_loss("retrieval")) < MATERIAL)
 
     @cached_property
@@ -209,15 +209,15 @@ class Case:
     def _evidence(self) -> tuple[Mask, Mask]:
         """Where the head kept the baseline's evidence, and where the baseline already had the head's."""
         loss = self.stage_loss("retrieval")
-        held, old_has_new = loss < MATERIAL, loss > -MATERIAL
+        kept, old_has_new = loss < MATERIAL, loss > -MATERIAL
         if not self.shows_retrieval:
-            return held, old_has_new
+            return kept, old_has_new
         if self.has_text:
             rows = np.flatnonzero(self.list_changed)
-            held[rows], old_has_new[rows] = evidence_held(
+            kept[rows], old_has_new[rows] = keeps_evidence(
                 self.baseline.analysis, self.partners[rows], self.head.analysis, rows
             )
-        return held | ~self.list_changed, old_has_new | ~self.list_changed
+        return kept | ~self.list_changed, old_has_new | ~self.list_changed
 
     @cached_property
     def _measured(self) -> list[Metric]:
@@ -239,10 +239,10 @@ class Case:
         return metric.sign / (slow or metric.scale)
 
     def _blend(self, stage: Stage, values: Callable[[Metric], Array], judged: bool = True) -> Array:
-        """The mean over the stage's metrics. Those of ranking are highly correlated, so together they count as two."""
+        """The mean of the stage's metrics. The ranking metrics are highly correlated, so they share a weight of 2."""
         metrics = self.metrics(stage) or (self.metrics(stage, judged=True) if judged else [])
         ranked = [metric.name == "mrr" or "@" in metric.name for metric in metrics]
         weights = [2 / sum(ranked) if is_ranked else 1 for is_ranked in ranked]
         columns = [np.nan_to_num(values(metric)) for metric in metrics]
-        # Most faults move about half of a stage's metrics, so a question that is lost outright loses about 1.
+        # Most faults move only about half of the metrics, so the mean is doubled to make a total loss about 1.
         return np.round(2 * np.average(columns, 0, weights), 9) if metrics else np.zeros(len(self.partners))

@@ -74,7 +74,7 @@ def _sample(pairs: list[Pair]) -> list[Pair]:
 
 
 def _proved(patterns: list[Pattern], loss: Array, hurt: int) -> Iterator[Pattern]:
-    """The patterns whose rows lost more than the others. A change in nearly every row need only come with a loss."""
+    """The patterns whose rows lost significantly more than other rows, or lost at all if nearly all rows match."""
     tests = []
     for pattern in patterns:
         mask = np.isin(np.arange(len(loss)), list(pattern.rows))
@@ -88,13 +88,13 @@ def _proved(patterns: list[Pattern], loss: Array, hurt: int) -> Iterator[Pattern
 
 
 def _patterns(case: Case, cause: Cause, pairs: list[Pair], hurt: int) -> Iterator[Pattern]:
-    """The first `hurt` pairs are the cause's. Of one column's patterns, those that say most come first."""
+    """`pairs` starts with the `hurt` pairs that the cause hurt. A column's most informative patterns come first."""
     table, least = tabulate(pairs), NEARLY_ALL * hurt
-    # An app that still gets its best passage, as after a cut of top-k, may well give the same answer.
+    # An unchanged answer is surprising only if the top passage was lost, which a lower top-k does not cause.
     lost_best = case.mask(pair for pair in pairs if pair.old and pair.old[0] not in pair.new)
     for column, why, should_differ in (
-        (ANSWER, "the passages changed", ~case.held & lost_best),
-        (FINAL_PROMPT, "the passages changed", ~case.held),
+        (ANSWER, "the passages changed", ~case.evidence_kept & lost_best),
+        (FINAL_PROMPT, "the passages changed", ~case.evidence_kept),
         (FINAL_REPLY, "the answer changed", case.answer_changed),
     ):
         rows = [
@@ -105,7 +105,7 @@ def _patterns(case: Case, cause: Cause, pairs: list[Pair], hurt: int) -> Iterato
         if column != FINAL_REPLY and (column.stage in (None, cause.stage) or cause.stage == "pipeline"):
             changed = {i: (old, new) for i, (old, new) in cells.items() if old != new}
             patterns = list(_new_values(column, cells, changed, least))
-            # It is no news that hurt answers differ, or that a text's size changes with the text.
+            # Hurt answers always differ, and a text's length changes with the text, so neither is reported.
             if column != ANSWER and not column.size_of:
                 patterns += _differences(column, changed, pairs, least) if len(changed) >= least else ()
                 patterns += _old_values(column, cells, least)
@@ -117,7 +117,7 @@ def _old_values(column: Column, cells: Cells, least: float) -> Iterator[Pattern]
     filled = [i for i, (old, new) in cells.items() if old != "" and new != ""]
     if not column.is_behaviour:
         for value, rows in _by_value(kept, least):
-            # That the hurt questions lack one tag mostly repeats that they have another.
+            # "This tag is absent" is skipped if other rows have it, since it mostly restates that another tag is set.
             if value != "" or "true" not in kept.values():
                 yield Pattern(column, rows, f"{column.name} is {'set' if value == 'true' else _quoted(value)}")
         yield Pattern(column, filled, f"{column.name} is set")
@@ -155,7 +155,7 @@ def _differences(column: Column, changed: Cells, pairs: list[Pair], least: float
 
 
 def _texts(column: Column, texts: dict[int, tuple[str, str]], pairs: list[Pair], least: float) -> Iterator[Pattern]:
-    """What the texts lost or gained in common: the words of another part of the row, or the very same words."""
+    """Words that the texts lost from their row's passages, question or history, and words most lost or gained."""
     bag = cache(lambda text: frozenset(words(text)))
     gone: dict[str, list[int]] = {}
     thinned: dict[str, dict[int, str]] = {}
@@ -187,7 +187,7 @@ def _as_spelt(text: str, wanted: Collection[str]) -> list[str]:
 
 
 def _first_step(hurt: list[Pair], reported: Collection[Column], noun: str) -> Iterator[str]:
-    """Name the call at which the runs first differ. Sampled replies always do, so only proved differences count."""
+    """Name the first call that differs. Sampled replies always differ, so only significant differences count."""
     firsts, proved = Counter[str](), {column.step for column in reported}
     for named in (each for each in map(steps, hurt) if len(each) > 1):
         parting = [

@@ -18,7 +18,7 @@ from ragwhy.metrics import Stage
 EXCERPT = 200  # An example shows so many characters of each text.
 BARS = 6  # A chart has at most so many bars.
 FEW = 3  # Fewer questions or passages than this show no pattern.
-# An observation that speaks against a kind weighs little if that fault can produce it too, and much if it cannot.
+# The weights of an observation that contradicts a kind: WEAK if that fault can produce it too, STRONG if it cannot.
 WEAK, STRONG = 0.5, 2
 
 
@@ -34,15 +34,15 @@ class Specificity(IntEnum):
 class Finding(Struct, kw_only=True, eq=False):
     """A change that a probe saw. The attribution decides whether it is a cause."""
 
-    mask: Mask  # The pairs that show it, for better or for worse, so that chance cancels out.
+    mask: Mask  # The pairs that show it, including those that improved, so that random gains offset random losses.
     summary: str
     evidence: list[str] = []
     chart: Chart | None = None
     example: Callable[[Pair], Example] | None = None  # The default tells what became of the pair's key passage.
-    plainness: float = 1.0  # How well it fits its kind: the share of the differences that are typical of that.
+    fit: float = 1.0  # From 0 to 1, the share of the observed differences that are typical of the probe's kind.
     fix: str = ""  # This overrides the probe's advice.
     losses: list[Array] = []  # These override the stage's losses.
-    needs: Mask | None = None  # If bad retrieval can produce it too: the pairs in which retrieval is ruled out.
+    needs: Mask | None = None  # Once retrieval has fallen, only these pairs count as support for the finding.
     specificity: Specificity | None = None  # This overrides the probe's specificity.
 
 
@@ -114,7 +114,7 @@ def count_lists(case: Case, pairs: Iterable[Pair]) -> str:
 
 
 def newly(title: str, label: str, part: int, whole: int) -> Chart:
-    """A chart in which `part` of `whole` have the label in the head, and none had it in the baseline."""
+    """A chart of something new: `part` of `whole` items have the label in the head, and none in the baseline."""
     return Chart(title, [(label, 0, part), ("the others", whole, whole - part)])
 
 
@@ -122,6 +122,6 @@ def share(part: float, whole: float) -> float:
     return float(part / whole) if whole > 0 else 0.0
 
 
-def against(fitting: float, contrary: float) -> float:
-    """A finding's plainness, from the observations that fit its kind and those that do not."""
+def fit_from(fitting: float, contrary: float) -> float:
+    """A value for `Finding.fit`, from the counts of observations that fit the kind and that contradict it."""
     return share(fitting, fitting + contrary)

@@ -21,7 +21,7 @@ class Move:
         self.kept = [passage for passage in old if passage in rank]
         self.lost = [passage for passage in old if passage not in rank]
         self.arrived = [passage for passage in new[:DEPTH] if passage not in retrieved_before]
-        # Holes were lost from above a passage that stayed, and intruders arrived above one.
+        # A hole is a lost passage that ranked above a kept one. An intruder is a new passage that ranks above one.
         last_old = old.index(self.kept[-1]) if self.kept else 0
         last_new = max((rank[passage] for passage in self.kept), default=0)
         self.holes = [passage for passage in old[:last_old] if passage not in rank]

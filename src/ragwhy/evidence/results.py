@@ -57,13 +57,13 @@ class Suspect(Struct, kw_only=True):
     end: int
     status: Literal["suspected", "confirmed"] = "suspected"
     reason: str = ""
-    fits: bool = True  # Something about it points at the cause.
+    fits: bool = True  # Some evidence links the hunk to the cause.
     hunk: int  # Its number in the change.
-    group: int = 0  # Hunks that make up one fault all have the number of the first here.
+    group: int = 0  # Hunks that make up one fault share this value, which is the number of the first of them.
     action: Literal["edited", "added", "deleted", "moved"] = "edited"  # What happened to the file.
     removed: list[str] = []
     added: list[str] = []
-    left_out: int = 0  # How many lines of a very long hunk `removed` and `added` lack.
+    left_out: int = 0  # The number of lines of a very long hunk that were omitted from `removed` and `added`.
 
 
 class Cause(Struct, kw_only=True):

@@ -24,6 +24,6 @@ def _stage(case: Case, pair: Pair, change: QuestionChange) -> Stage:
     relabelled = pair.index in case.comparison.edited and max(pair.retrieval_loss, pair.answer_loss) < MATERIAL
     if relabelled or (recorded and unchanged and fell.imported):
         return "evaluation"
-    if pair.retrieval_loss >= MATERIAL or not case.held[pair.index]:
+    if pair.retrieval_loss >= MATERIAL or not case.evidence_kept[pair.index]:
         return "retrieval"
     return fell.stage

@@ -46,7 +46,7 @@ def tabulate(pairs: list[Pair]) -> dict[Column, Cells]:
         is_shared = column in in_baseline and column in in_head
         olds, news = before if column in in_baseline else after, after if column in in_head else before
         for i, (earlier, later) in enumerate(zip(olds, news, strict=True)):
-            # An input or a tag that a row lacks is empty. An outcome that it lacks was not recorded.
+            # A missing input or tag counts as empty, but a missing outcome was not recorded, so its pair is skipped.
             if not column.stage or (is_shared and column in earlier and column in later):
                 table[column][i] = _cell(earlier.get(column)), _cell(later.get(column))
     return table
@@ -66,7 +66,7 @@ def steps(pair: Pair) -> list[tuple[str, Stage | None, CallPair]]:
 
 
 def sources(row: Row) -> dict[str, str]:
-    """The texts that a call may be expected to pass on."""
+    """The parts of a row that a prompt is expected to contain, by the names that reports give them."""
     history = str(_cell(public(row.inputs.get(HISTORY))))
     return {"the passages": " ".join(row.contexts or ()), "the question": public(row.question), "the history": history}
 

@@ -11,9 +11,9 @@ from ragwhy.evidence.finding import Finding, Probe, Specificity, share
 from ragwhy.gate.rule import LEAST_DROP
 from ragwhy.gate.statistics import max_t
 
-PLAIN = 0.75  # A finding that fits its kind this well outranks a less specific one.
-FAINT = 0.55  # A finding that fits its kind this well is worth naming as a runner-up.
-MOST = 0.5  # A finding must explain this share of a loss to replace a wider one, to rival it, or for high confidence.
+GOOD_FIT = 0.75  # A finding with at least this `fit` outranks a less specific finding.
+WEAK_FIT = 0.55  # A finding that fits its kind this well is worth naming as a runner-up.
+MOST = 0.5  # The share of a loss that a finding must explain to replace or rival another, or to get high confidence.
 
 Candidate = tuple[Probe, Finding]
 
@@ -28,8 +28,8 @@ class Weighed(Struct, eq=False):
     p_value: float = 1.0
 
     @property
-    def plain(self) -> bool:
-        return self.finding.plainness >= PLAIN
+    def fits_kind(self) -> bool:
+        return self.finding.fit >= GOOD_FIT
 
     @property
     def specificity(self) -> Specificity:
@@ -38,11 +38,11 @@ class Weighed(Struct, eq=False):
     @property
     def rank(self) -> float:
         """A finding that fits its kind badly comes after even the least specific kind."""
-        return self.specificity if self.plain else self.finding.plainness - 1
+        return self.specificity if self.fits_kind else self.finding.fit - 1
 
 
 def weigh(case: Case, candidates: list[Candidate], columns: list[Array], eligible: list[Mask]) -> list[Weighed]:
-    """Test each candidate, among its eligible pairs, on every column of losses. The first is the whole stage's."""
+    """Test each candidate on its eligible pairs against every column of losses. `columns[0]` is the stage's total."""
     tests, owners, weighed = [], [], []
     for number, ((probe, finding), allowed) in enumerate(zip(candidates, eligible, strict=True)):
         losses = np.nan_to_num(finding.losses or columns) * allowed
@@ -61,7 +61,7 @@ def weigh(case: Case, candidates: list[Candidate], columns: list[Array], eligibl
 
 def choose(weighed: Sequence[Weighed]) -> Weighed:
     """The finding that explains most loss, or a more specific one that explains most of that same loss."""
-    best = max(weighed, key=lambda item: (item.plain, item.explained))
+    best = max(weighed, key=lambda item: (item.fits_kind, item.explained))
     while within := [
         other
         for other in weighed
@@ -72,14 +72,14 @@ def choose(weighed: Sequence[Weighed]) -> Weighed:
 
 
 def runner_up(best: Weighed, weighed: Sequence[Weighed]) -> Weighed | None:
-    """A finding of another kind that explains a like amount, and lost only by its fit or covers other questions."""
+    """A finding of another kind with a comparable loss that covers other questions, or that could be the real cause."""
 
     def competes(other: Weighed) -> bool:
         if other.probe.kind == best.probe.kind:
             return False
-        if other.explained < MOST * best.explained or other.finding.plainness < FAINT:
+        if other.explained < MOST * best.explained or other.finding.fit < WEAK_FIT:
             return False
         apart = other.loss[~best.finding.mask].sum() >= MOST * best.explained and other.specificity > 0
-        return apart or other.specificity > best.specificity or not best.plain
+        return apart or other.specificity > best.specificity or not best.fits_kind
 
     return max(filter(competes, weighed), key=lambda item: item.explained, default=None)

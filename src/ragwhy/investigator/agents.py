@@ -86,7 +86,7 @@ class Team:
         return diagnosis, Update(revised=(investigation.causes, draft.investigation.causes))
 
     async def summarise(self, causes: list[Cause]) -> Update:
-        """Causes become symptoms only here, after all agents have ended, so that two cannot remove each other's."""
+        """Demote causes to symptoms only now that all agents have ended, so that two cannot demote each other's."""
         update = Update(demoted=called_symptoms(causes))
         causes = [cause for cause in causes if cause not in update["demoted"]]
         if sum(cause.opinion is not None for cause in causes) > 1:

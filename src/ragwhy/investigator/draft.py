@@ -50,7 +50,7 @@ class Draft:
         return report
 
     def add(self, diagnosis: Diagnosis) -> None:
-        """Attach the diagnosis to a cause. It may rename one only if it cites a row and no experiment has run."""
+        """Attach the diagnosis to a cause. It changes the kind only if it cites a row and no experiment has run."""
         causes, opinion = self.investigation.causes, diagnosis.opinion(self.case)
         its_causes = [cause for cause in causes if cause.stage not in self._others_stages] or causes
         opinion.symptoms = [
@@ -75,7 +75,7 @@ class Draft:
 
 
 def called_symptoms(causes: list[Cause]) -> list[Cause]:
-    """The causes that an agent called symptoms, and that share hurt questions with one that no agent did."""
+    """The causes that an agent called symptoms, if they share a hurt question with a cause that remains a cause."""
     kinds = {kind for cause in causes if cause.opinion for kind in cause.opinion.symptoms}
     explained = {name for cause in causes if cause.kind not in kinds for name in cause.questions}
     return [c for c in causes if c.kind in kinds and not c.experiment and explained.intersection(c.questions)]

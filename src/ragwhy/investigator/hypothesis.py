@@ -11,7 +11,7 @@ from ragwhy.evidence.attribution import attribute
 from ragwhy.evidence.case import MATERIAL, Case, Pair
 from ragwhy.evidence.finding import Finding, Probe, Specificity, answers, count, share
 from ragwhy.evidence.flow import fate
-from ragwhy.evidence.weighing import PLAIN
+from ragwhy.evidence.weighing import GOOD_FIT
 from ragwhy.gate import Gate
 from ragwhy.investigator.tables import select
 from ragwhy.metrics import Stage
@@ -36,7 +36,7 @@ def check(
     selected, tables = _selected(case, sql)
     loss = case.stage_loss(stage)
     if tables <= {"questions"}:
-        # Such a query gives the same rows in both runs, so it fits only if the loss is concentrated in them.
+        # This query ignores the runs, so it cannot show a change. It fits only if the loss is concentrated in its rows.
         mask, new = selected, selected
         inside, outside = loss[selected].sum() * (~selected).sum(), loss[~selected].sum() * selected.sum()
         fit = 0 if selected.all() else 1 - share(outside, inside)
@@ -63,16 +63,16 @@ def check(
         summary=summary,
         evidence=[measured],
         example=example,
-        plainness=fit,
+        fit=fit,
         specificity=Specificity.PATTERN,
     )
-    finding.needs = case.held if stage == "generation" else None
+    finding.needs = case.evidence_kept if stage == "generation" else None
     proposed = Probe(kind, stage, Specificity.REMAINDER, summary, fix, "undo what it names", lambda _: ())
     causes = [cause for cause in attribute(case, gate.hurt, [(proposed, finding)]).causes if cause.stage == stage]
     winner = next((cause for cause in causes if measured in cause.evidence), None)
-    if winner is None or winner.confidence == "low" or fit < PLAIN:
+    if winner is None or winner.confidence == "low" or fit < GOOD_FIT:
         rivals = ", ".join(cause.kind for cause in causes if cause is not winner) or "chance"
-        why = "It does not set the hurt rows apart" if fit < PLAIN else f"It explains no more than {rivals} does"
+        why = "It does not set the hurt rows apart" if fit < GOOD_FIT else f"It explains no more than {rivals} does"
         return f"{measured}\nFAILED. {why}. If a measured cause has these rows under a wrong name, rename it.", []
     # The confidence is medium, because the pattern was tested but the model's interpretation of it was not.
     marked = structs.replace(winner, source="model", checked=len(selected), confidence="medium", signed=False)

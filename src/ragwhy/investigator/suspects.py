@@ -33,7 +33,7 @@ def with_suspects(case: Case, change: GitChange, cause: Cause) -> Cause:
     before, after = (
         side.run.surroundings or Surroundings() for side in (case.comparison.baselines[0], case.comparison.head)
     )
-    # A model that the change names is no outside difference. Replies add a version to its name, hence the prefix.
+    # A model that the change mentions is not an outside difference. Providers append a version, so a prefix is enough.
     if all(normal_name(model).startswith(names_in_change) for model in set(after.models) - set(before.models)):
         after = structs.replace(after, models=before.models)
     differing = before.differences(after).items()
@@ -45,7 +45,7 @@ def with_suspects(case: Case, change: GitChange, cause: Cause) -> Cause:
 
 
 def with_hunks_first(case: Case, change: GitChange, cause: Cause, numbers: Sequence[int]) -> Cause:
-    """The cause with these hunks first among its suspects, each followed by those that it stands for."""
+    """The cause with these hunks first among its suspects, each followed by the other hunks of its group."""
     items = {hunk.number: item for item in ranking(case, change, cause) for hunk in item.hunks}
     chosen: list[Suspect] = []
     for number in numbers:

@@ -94,7 +94,8 @@ class ChangeReader:
             for file in change.files()
             if wanted in fold(change.text(file) or "")
             for number, line in enumerate(change.lines(file), 1)
-            if wanted in fold(public(line) if wanted in fold(line) else "")  # Or searches could guess a secret.
+            # Matching is on the masked line, or repeated searches could reveal a secret letter by letter.
+            if wanted in fold(public(line) if wanted in fold(line) else "")
         )
         return "\n".join([*islice(hunks, SEARCH_HITS), *islice(lines, SEARCH_HITS)]) or "Nothing holds that."
 

@@ -55,7 +55,7 @@ def build_agent(
     base = override.instructions or spec.instructions
     parts = [*(base if isinstance(base, list) else [base]), override.extra_instructions]
     defaults = {key: value for key, value in (spec.model_settings or {}).items() if key not in override.model_settings}
-    # A copy is not validated, so braces in the user's text are not read as a template.
+    # `model_copy` skips validation, which would read braces in the user's text as a template.
     spec = spec.model_copy(
         update={"instructions": public(list(filter(None, parts))), "model_settings": override.model_settings}
     )
@@ -76,7 +76,7 @@ def answers_by_tool(model: Model, override: Override) -> bool:
 class _WithDefaults(WrapperModel):
     """Adds a spec's settings, and drops those that the model rejects. The user's own are always sent.
 
-    Behind a gateway or a deployment name, Pydantic AI cannot tell which model it is, so only the replies show this.
+    Behind a gateway or a deployment name, Pydantic AI cannot tell which model it is, so this is learnt from replies.
     """
 
     def __init__(self, model: Model, defaults: dict[str, Any], notify: Notify) -> None:

@@ -45,7 +45,7 @@ class MeteredModel(WrapperModel):
         self.budget.start_request()
         messages = list(map(_masked, messages))
         with step(f"chat {self.model_name}", "model", model=self.model_name, provider=self.system) as this:
-            if self.keep_messages:  # Only the last is kept, since the earlier steps hold the others.
+            if self.keep_messages:  # Only the newest message is stored, since earlier steps hold the others.
                 this.content["sent"] = list(_parts(messages[-1], first=len(messages) == 1))
             response = await self._send(messages, model_settings, model_request_parameters)
             usage, cost = response.usage, price(response)
@@ -74,7 +74,7 @@ class MeteredModel(WrapperModel):
             enforced = {"response_format": {"type": "json_schema", "json_schema": schema}}
             body = (settings or {}).get("extra_body")
             settings = {**(settings or {}), "extra_body": (body if isinstance(body, dict) else {}) | enforced}
-            if _rejects_the_format(messages[-1]):  # A small model would answer the complaint instead of the task.
+            if _rejects_the_format(messages[-1]):  # Drop the failed exchange, or a small model replies to the error.
                 messages = messages[:-2]
         response = await super().request(messages, settings, unforced)
         call = None if response.tool_calls else _written_call(response.text or "", parameters)
@@ -150,7 +150,7 @@ def _parts(message: ModelMessage, first: bool = False) -> Iterator[dict[str, Any
     for part in message.parts:
         content = getattr(part, "args", None) or getattr(part, "content", "")
         tool = {"tool": name} if (name := getattr(part, "tool_name", None)) else {}
-        # A complaint about a whole reply reaches the model as a further prompt.
+        # When a whole reply is rejected, the reason is sent as a prompt, so any later prompt counts as a retry.
         retry = getattr(part, "retry", None) or (not first and part.part_kind.endswith("-prompt"))
         yield {
             "kind": "retry" if retry else part.part_kind,

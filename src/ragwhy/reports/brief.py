@@ -1,4 +1,4 @@
-"""The verdict, causes, lines and fix, in few enough bytes for a coding agent to read them all."""
+"""The verdict, causes, suspect lines of code and fix, in few enough bytes for a coding agent to read them all."""
 
 from typing import Any
 

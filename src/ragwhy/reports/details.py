@@ -13,7 +13,7 @@ QUESTIONS = 10_000  # The most that a page lists.
 
 class Field(Struct, omit_defaults=True):
     name: str  # This is a field of a call or of a row, or "parameters.NAME".
-    values: list[str]  # These are the baseline's and the head's, or one if they are equal or only one run has it.
+    values: list[str]  # The baseline's value and the head's; just one if they are equal or only one run has it.
     differs: bool = False
 
 

@@ -11,7 +11,7 @@ from ragwhy.core.tracing import Step
 from ragwhy.reports.trace import Trace
 from ragwhy.reports.withhold import without_text
 
-PATCH = "patch"  # The API writes this one from the checkout, since a trace holds only masked excerpts.
+PATCH = "patch"  # The API writes this format from the checkout, since a trace holds only masked excerpts.
 _FORMS = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html", ".xml": "junit"}
 _FORMS |= {".patch": PATCH, ".diff": PATCH}
 
@@ -41,5 +41,5 @@ def write_reports(trace: Trace, paths: list[str], hide_text: bool) -> None:
     for path, form in forms(paths).items():
         if form == PATCH:
             continue
-        view = import_module(f"ragwhy.reports.{form}")  # Importing late spares the other formats from Jinja.
+        view = import_module(f"ragwhy.reports.{form}")  # A late import loads Jinja only for HTML.
         write_atomically(path, view.render(trace if form == "html" else trace.result).encode(errors="replace"))

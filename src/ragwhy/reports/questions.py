@@ -181,7 +181,7 @@ def _named(passages: list[str], row: Row) -> list[Passage]:
 
 
 def _add_passages(question: Question, case: Case, pair: Pair, table: _Passages) -> None:
-    """A passage that is shown for one run is shown for the other at any rank, or it would seem lost or gained."""
+    """A passage shown for one run is also shown for the other, whatever its rank, or it would seem lost or gained."""
     was, new = _named(pair.old, pair.before), _named(pair.new, pair.after)
     originals = _originals(case, pair, was, new)
     now = [originals.get(passage, passage) for passage in new]

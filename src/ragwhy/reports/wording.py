@@ -128,7 +128,7 @@ def tally(gate: Gate) -> str:
 
 
 def rules(gate: Gate, among: Sequence[MetricChange] | None = None) -> list[str]:
-    """Which rule failed each metric. Most rules can fail a metric whose interval includes zero."""
+    """Which rule failed each metric. This needs saying, since a metric can fail although its interval includes zero."""
     by_rule = defaultdict(list)
     for metric in (*gate.metrics, *gate.slices) if among is None else among:
         if metric.status == "fail":
@@ -240,7 +240,7 @@ def accounts_for(cause: Cause, gate: Gate) -> str:
 
 
 def pointers(cause: Cause, result: Investigation) -> list[Pointer]:
-    """The confirmed lines and the fix, or else the likeliest places. Only a hunk that fits best is called the line."""
+    """The confirmed lines and the fix, or else the likeliest places. The label "Line" needs a top suspect that fits."""
     if not (confirmed := cause.proved_hunks):
         lines = [Pointer("Outside the change", "; ".join(cause.outside))] if cause.outside else []
         for group in _groups(cause.suspects)[:3]:

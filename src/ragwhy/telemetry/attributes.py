@@ -43,7 +43,7 @@ def of_step(step: Step, content: bool) -> Attributes:
     attributes = {usage.get(key, f"ragwhy.{key}"): value for key, value in step.attributes.items()}
     if name := attributes.pop("ragwhy.model", None):
         provider = attributes.pop("ragwhy.provider", "")
-        # An agent has the user's "provider:name". In a request, a colon is part of the name, as in qwen3:4b.
+        # Only an agent's model is written "provider:name". In a request, a colon is part of the name, as in qwen3:4b.
         if step.kind == "agent" and ":" in name:
             provider, name = name.split(":", 1)
         attributes["gen_ai.request.model"] = name

@@ -13,7 +13,7 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 
 from ragwhy.telemetry.isolation import captured_logs, without_variables
 
-TIMEOUT = 2.0  # In seconds. With the imports, a dead collector then costs under three.
+TIMEOUT = 2.0  # In seconds. Counting the imports, a dead collector then delays a command by under three seconds.
 _EXPORTERS = {"traces": OTLPSpanExporter, "metrics": OTLPMetricExporter, "logs": OTLPLogExporter}
 
 

@@ -53,7 +53,7 @@ def record_spans(
         gauge("gate.passed", int(result.gate.passed), state=result.gate.state)
         for cause in result.causes:
             gauge("cause.questions", len(cause.questions), stage=cause.stage, cause=cause.kind)
-        # A run does not keep when its calls were made, so they are events and take no time.
+        # A run does not record when its calls were made, so they are sent as events, which need no duration.
         for summary, events in calls.hurt_questions(comparison, result.gate, content) if comparison else ():
             question = tracer.start_span("hurt question", context, attributes=summary, start_time=end)
             for event in events:

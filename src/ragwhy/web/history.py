@@ -37,7 +37,7 @@ async def rename(request: Request) -> Entry:
 
 
 def review(request: Request, explain: bool, allow_same: bool = False) -> Trace:
-    """Compare the runs that the query names. `allow_same` is for scripts, which may upload the baseline again."""
+    """Compare the runs that the query names. With `allow_same`, a script may compare the baseline with itself."""
     store, query = store_of(request), request.query_params
     if not query.get("head"):
         raise HTTPException(400, "Name the run under test, as head=RUN.")

@@ -49,7 +49,7 @@ class Upload(Struct):
         unread = unread_notice(run.unread, run.columns) if run.unread else ""
         try:
             scored = api.evaluate(run, **OFFLINE) if run.rows else run
-        except InputError as error:  # The server calls no pipeline, so that advice is removed.
+        except InputError as error:  # The advice to use --run is removed, since the server never runs the app.
             raise InputError(f"{re.sub(r' [^.]* --run.*', '', str(error))} {unread}".strip()) from None
         # The server's own commit and pipeline settings say nothing about a run that was made elsewhere.
         names = {name: clip(self.fields.get(name, ""), 200) or getattr(run, name) for name in ("label", "commit")}

@@ -26,13 +26,13 @@ LONGEST_HEADING = 200  # A longer first line is a paragraph.
 MISREADING = 2  # One error of OCR changes so many letters, as "rn" for "m" does.
 # These are counts.
 SPLIT_WORDS = 4  # Two cuts that fall inside words can make so many new words.
-SCATTERED = 3  # With so many gaps between shared stretches it is one passage, even if its edges differ.
-SCRAP = 20  # An edge that is so many times shorter than the other's is only left over from aligning.
+SCATTERED = 3  # Texts with this many gaps between shared stretches are one passage, even if their edges differ.
+SCRAP = 20  # If one text's edge is this many times shorter than the other's, it is an artefact of the alignment.
 # These are shares of a text.
 ALIKE = 0.62  # Unrelated texts of one language have fewer letters in common, in order.
 MOSTLY = 0.75  # With this much in common, the rest is a change within one passage.
 OVERLAP = 0.45  # Different passages on one subject share less than this in whole stretches.
-RESPELT, RESPELT_IF_CUT = 0.05, 0.15  # Harmless tidying, as of hyphens, changes fewer of the words.
+RESPELT, RESPELT_IF_CUT = 0.05, 0.15  # If more of the words changed, it is damage and not tidying, as of hyphens.
 _similarity = Indel.normalized_similarity
 _DIGITS = regex.compile(r"\d+")
 
@@ -50,7 +50,7 @@ def compare(old: str, new: str) -> Edit | None:
     repaired, damage = repair(new)
     if damage and damage != repair(old)[1] and (edit := _compare(old, repaired)) and edit.relation != "edited":
         if edit.relation == "recut" and "UTF-8" not in damage and edit.how != "extended":
-            return edit  # A new cut may bring in text that always had tags or escapes.
+            return edit  # This is not damage: new chunk boundaries may take in text that always had tags or escapes.
         # Tags around text that is whole are only a change of style.
         return Edit("same", "markup") if "markup" in damage and _terms(old) <= _terms(new) else Edit("damaged", damage)
     return _compare(old, new)
@@ -71,7 +71,7 @@ def _compare(old: str, new: str) -> Edit | None:
     if gaps is None:
         return Edit("damaged", "many letters garbled") if _similarity(before, after) >= ALIKE else None
     start, *inside, end = gaps
-    # At an edge, one may simply start earlier or go on for longer. Otherwise the two say different things there.
+    # Differing starts or ends conflict, unless one text merely starts earlier or ends later than the other.
     clashes = [
         edge
         for edge, overlaps in ((start, str.endswith), (end, str.startswith))
@@ -89,7 +89,7 @@ def _compare(old: str, new: str) -> Edit | None:
 
 
 def _keeps_numbers(old: str, new: str) -> bool:
-    """Whether numbers were exchanged, rather than dropped or strewn in."""
+    """Whether both texts have about as many numbers, which means that numbers were replaced, not dropped or added."""
     was, now = len(_DIGITS.findall(old)), len(_DIGITS.findall(new))
     return min(was, now) >= ALIKE * max(was, now)
 
@@ -114,7 +114,7 @@ def _without_shared_heading(old: str, new: str) -> tuple[str, str]:
 
 
 def _same_letters(old: str, new: str) -> Edit:
-    """The edit where one skeleton contains the other: a new cut, or damage to the spaces and accents."""
+    """Classify an edit where one skeleton contains the other: re-chunking, or damage to spaces and accents."""
     before, after = skeleton(old), skeleton(new)
     inner, outer = (_terms(new), _terms(old)) if after in before else (_terms(old), _terms(new))
     lost = len(_terms(old) - _terms(new)) if before == after else len(inner - outer) - SPLIT_WORDS
@@ -141,7 +141,7 @@ def _gaps(before: str, after: str) -> list[tuple[str, str]] | None:
         return None
     start, *between, end = (_trim(*gap) for gap in gaps)
     inside = [gap for gap in between if any(gap)]
-    # One unbroken stretch is an overlap of two cuts. Several may be no more than a common subject.
+    # One unbroken match suggests overlapping chunks. Several may only mean a common subject, so they need more text.
     enough = OVERLAP * min(_size(before), _size(after))
     differing = sum(min(map(_size, gap)) * (1 - _similarity(*gap)) for gap in inside)
     if shared < (enough if inside else min(enough, CLAUSE)) or differing > (1 - MOSTLY) * shared:

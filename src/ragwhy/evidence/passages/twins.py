@@ -18,7 +18,7 @@ STRIDE = ANCHOR // 2  # Indexed pieces overlap, so that shared text of twice the
 COMMON = 8  # A piece of text in more passages than this is a heading or a footer.
 COMPARED = 4000  # Only so many characters of a passage are compared, since aligning is quadratic.
 SYLLABLE = 4  # Pieces of so few bytes recur throughout a language.
-LEAST_KNOWN, MOST_KNOWN = 20, 300  # A language's syllables are learnt from so many passages.
+LEAST_KNOWN, MOST_KNOWN = 20, 300  # The fewest and the most passages from which to learn a language's syllables.
 LEGIBLE = 0.25  # Any real text has a greater share of letters, and of familiar syllables.
 
 
@@ -68,7 +68,7 @@ class _Index:
         return {piece for passage in islice(self.passages, MOST_KNOWN) for piece in _pieces(passage, SYLLABLE)}
 
     def candidates(self, passage: str, same_place: list[str]) -> Iterator[str]:
-        """The likeliest twins first. A plain cut of the passage that stood in its place needs no search."""
+        """Possible twins, likeliest first. A baseline passage at the same rank that contains this one leads."""
         yield from (other for other in same_place if passage in other)
         if len(passage.encode()) < 3 * ANCHOR:  # It is too short to hold two indexed pieces.
             yield from (other for other in self.passages if passage.strip() in other)

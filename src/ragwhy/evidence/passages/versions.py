@@ -15,12 +15,12 @@ Twins = dict[str, Twin]  # By the head's passage.
 CLIPPED, MASKED = "clipped short", "words masked"
 LEAST_CLIPPED, LEAST_ALIKE = 3, 5  # Fewer passages than these may share a pattern by chance.
 NEARLY_ALL = 0.85
-# Placeholders such as [REDACTED] are compared by these letters: aligning may take the first, and a number may follow.
+# Placeholders such as [REDACTED] are compared by letters 2 to 5: alignment may trim the first, and digits may follow.
 PLACEHOLDER_CORE = slice(1, 5)
 
 
 class Versions(Struct):
-    """The head's passages that stand in for their twin in some list, by their relation to it."""
+    """The head's passages that replace a baseline passage, grouped by how they differ from it."""
 
     same: Twins
     recut: Twins
@@ -29,7 +29,7 @@ class Versions(Struct):
     passages: int  # The number of distinct passages in the examined lists.
 
     def prominence(self, twins: Twins) -> float:
-        """From 0 to 1, how far one group stands out. A few passages of any fault end up in the wrong group."""
+        """From 0 to 1, how large this group is beside the others. Any fault puts a few passages in the wrong group."""
         others = len(self.damaged) + len(self.edited) - len(twins) + len(self.recut) / 2
         return share(len(twins), len(twins) + (1 + others) / FEW)
 
@@ -39,7 +39,7 @@ def sort_versions(case: Case) -> Versions:
     for pair in case.examined:
         for passage in pair.new:
             twin = case.twin(pair, passage)
-            # A passage that resembles what only another question got is too weak a sign of an edit.
+            # A passage counts as edited only if the same question retrieved the old version, to rule out chance.
             if twin and (twin.edit.relation != "edited" or twin.old in pair.old):
                 groups[twin.edit.relation][passage] = twin
 
@@ -49,7 +49,7 @@ def sort_versions(case: Case) -> Versions:
             groups[edit.relation][passage] = Twin(twin.old, edit, twin.replaced)
 
     same, recut, damaged, edited = groups.values()
-    # Larger chunks each gain other text, but a label or a footer always starts with the same word.
+    # Larger chunks each gain different text, whereas an added label or footer always starts with the same word.
     extended = {passage: twin for passage, twin in recut.items() if twin.edit.how == "extended"}
     additions = (squash(new).replace(squash(twin.old), "") for new, twin in extended.items())
     first_words = Counter(word for addition in additions for word in addition.split()[:1])

@@ -10,10 +10,10 @@ from ragwhy.core.text import clip
 from ragwhy.core.tokens import Places
 from ragwhy.evidence.case import MATERIAL, Case, Pair
 from ragwhy.evidence.finding import FEW, Finding, Specificity, answers, count, example, newly, out_of, probe
-from ragwhy.evidence.passages.held import claims_supported_by
+from ragwhy.evidence.passages.kept_evidence import claims_supported_by
 from ragwhy.evidence.probes.answer_form import cut_to_a_lead_in
 from ragwhy.evidence.results import Example
-from ragwhy.evidence.weighing import FAINT
+from ragwhy.evidence.weighing import WEAK_FIT
 from ragwhy.metrics import lexical
 from ragwhy.metrics.analysis import Analysis
 from ragwhy.metrics.answers import WORD
@@ -36,14 +36,14 @@ def refusals(case: Case) -> Iterator[Finding]:
         return
     wordings = Counter(text for _, text in {(pair.question, clip(pair.new_answer, 100)) for pair in case.where(new)})
     wording, times = wordings.most_common(1)[0]
-    with_evidence = f"{case.questions(new & case.held)} of them still get the evidence that the baseline had."
+    with_evidence = f"{case.questions(new & case.evidence_kept)} of them still get the evidence that the baseline had."
     yield Finding(
         mask=case.answerable & (before != after),
         summary=f"{count(size, 'question')} that had an answer {'is' if size == 1 else 'are'} now declined",
         evidence=[with_evidence] * bool(case.new_pool) + [f'{times} × "{wording}"'] * (times > 1 and bool(wording)),
         chart=newly("Questions that had an answer", "now declined", size, case.questions(case.answerable & ~before)),
         example=answers("now declined"),
-        needs=case.held,
+        needs=case.evidence_kept,
     )
 
 
@@ -61,7 +61,7 @@ def unsupported_claims(case: Case) -> list[Finding]:
 
 
 def _miscited(case: Case) -> Iterator[Finding]:
-    """A citation that is wrong because the passages moved, or the answer changed in substance, is not the cause."""
+    """Wrong citations, unless they only follow from changed passages or from answers that became wrong."""
     loss, correctness = (np.nan_to_num(case.loss(m.name)) for m in (lexical.CITATION_ERRORS, lexical.CORRECTNESS))
     if (wrong := loss > 0).any() and 2 * (correctness[wrong] > PARAPHRASE).sum() < wrong.sum():
         yield Finding(
@@ -80,7 +80,7 @@ def _by_the_judge(case: Case, checkable: Mask) -> Iterator[Finding]:
         mask=checkable & (loss != 0),
         summary=f"the judge finds {out_of(case, checkable & (loss > 0), case.answered, 'answer')} less well supported",
         example=lambda pair: answers(pair.after.reasons.get(_JUDGED, ""))(pair),
-        needs=case.held,
+        needs=case.evidence_kept,
     )
 
 
@@ -98,7 +98,7 @@ def _by_word_overlap(case: Case, checkable: Mask) -> Iterator[Finding]:
         note = "a passage says otherwise" if denies[pair.index] else "no passage holds this"
         return example(pair, note, pair.old_answer, " ".join(claims) or pair.new_answer)
 
-    with_evidence = f"{case.questions(more & case.held)} of them had the evidence at hand."
+    with_evidence = f"{case.questions(more & case.evidence_kept)} of them had the evidence at hand."
     denied = f"In {case.questions(denies)}, a passage's sentence is negated, or has another number or name."
     what = "contradict their passages" if 2 * denies.sum() > more.sum() else "gained claims that no passage holds"
     yield Finding(
@@ -106,12 +106,12 @@ def _by_word_overlap(case: Case, checkable: Mask) -> Iterator[Finding]:
         summary=f"{out_of(case, more, case.answered, 'answer')} {what}",
         evidence=[with_evidence] + [denied] * bool(denies.any()),
         example=show,
-        needs=case.held,
+        needs=case.evidence_kept,
     )
 
 
 def _invented(run: Analysis, rows: Places, other: Analysis, other_rows: Places) -> Mask:
-    """The sentences that neither run's passages support. Both count, since a model can read through damaged text."""
+    """The sentences that neither run's passages support. Both are checked, since a model can decipher damaged text."""
     answers = run.answers
     unsourced = answers.terms.unsourced & answers.counted & ~claims_supported_by(run, rows, other, other_rows)
     weight = answers.bag.total(unsourced)
@@ -132,13 +132,15 @@ def wrong_answers(case: Case) -> Iterator[Finding]:
     worse, better = changed & (loss >= MATERIAL), changed & (loss <= -MATERIAL)
     # A model that is given fewer passages may lose what no word overlap shows.
     as_many = case.mask(pair for pair in case.pairs if len(pair.new) >= len(pair.old))
-    with_evidence = f"{case.questions(worse & case.held)} of the worse ones still had the evidence in their passages."
+    with_evidence = (
+        f"{case.questions(worse & case.evidence_kept)} of the worse ones still had the evidence in their passages."
+    )
     yield Finding(
         mask=changed & worse.any(),
         summary=f"{count(case.questions(worse), 'answer')} got worse, and {case.questions(better)} got better",
         evidence=[with_evidence] * case.has_text,
         example=answers("a worse answer"),
-        plainness=1 if case.has_text else FAINT,  # Without passages, invention and bad retrieval look the same.
+        fit=1 if case.has_text else WEAK_FIT,  # Without passages, invention and bad retrieval look the same.
         fix="" if case.has_text else "record the passages, to tell whether the search or the model is at fault.",
         needs=case.same_evidence_and_rank & as_many,
     )

@@ -15,10 +15,10 @@ from ragwhy.evidence.finding import (
     FEW,
     WEAK,
     Finding,
-    against,
     answers,
     count,
     example,
+    fit_from,
     newly,
     out_of,
     probe,
@@ -40,7 +40,7 @@ _DEFECTS = {
     "running on": ("go on with questions of their own", "check the stop sequences and the chat template."),
     "gibberish": ("are gibberish", "check the temperature, and that the tokenizer and the weights belong together."),
 }
-# Programs write a label before a colon, an HTTP status or an identifier, and assistants do not.
+# Matches what error messages contain and answers seldom do: a "Label: " prefix, an HTTP status or an identifier.
 _MACHINE_MADE = re.compile(r"^\W*\w+(?: \w+)?: |\b[45]\d\d\b(?![-. ]?\d)|[a-z]_[a-z]|[a-z]{3}[A-Z][a-z]{3}")
 
 
@@ -71,12 +71,12 @@ def truncated_answers(case: Case) -> Iterator[Finding]:
             chart=chart,
             example=_ending,
             # Answers that are as long as they were have lost nothing, however they end.
-            plainness=against((now < was)[cut].sum(), WEAK * (now >= was)[cut].sum()),
+            fit=fit_from((now < was)[cut].sum(), WEAK * (now >= was)[cut].sum()),
             fix="raise the limit on output tokens, and check for code that slices the answer."
             if cap
             else "check the stop sequences, and whether a stream is closed before its end.",
-            # An answer that quotes a clipped passage breaks off too, but only a limit cuts many at one length.
-            needs=None if cap else case.held,
+            # Clipped passages also cut answers short, so retrieval must be ruled out unless many stop at one length.
+            needs=None if cap else case.evidence_kept,
         )
 
     # An answer can look finished, and still be only the start of the baseline's.
@@ -91,13 +91,13 @@ def truncated_answers(case: Case) -> Iterator[Finding]:
             evidence=[f"{case.questions(shorter & ~after)} of them look finished; {medians}."],
             chart=chart,
             example=_ending,
-            plainness=against(shorter.sum(), longer.sum()),
+            fit=fit_from(shorter.sum(), longer.sum()),
             needs=case.same_evidence_and_rank,
         )
 
 
 def _stock_replies(case: Case, pairs: list[Pair]) -> Mask:
-    """A text that several questions get is complete, however it ends, unless it is the start of a baseline answer."""
+    """Canned replies, which several questions get. They are not cut off, unless a baseline answer starts with one."""
     times = Counter(answer for _, answer in {(pair.question, pair.new_answer) for pair in pairs})
     starts = {pair.new_answer for pair in pairs if pair.old_answer.startswith(pair.new_answer)}
     return case.mask(pair for pair in pairs if times[pair.new_answer] >= FEW and pair.new_answer not in starts)
@@ -124,7 +124,7 @@ def _is_the_start(part: str, whole: str) -> bool:
 
 def _ending(pair: Pair) -> Example:
     answer = pair.new_answer
-    # An example starts where the two answers differ, which shows the ending only if they agree until then.
+    # Examples start at the first difference, which could hide the ending, so a long rewrite is cut to its end.
     ending = answer if len(answer) < 180 or _is_the_start(answer, pair.old_answer) else f"…{answer[-160:]}"
     return example(pair, f"stops after {len(answer)} characters", pair.old_answer, ending)
 
@@ -158,7 +158,7 @@ def _defective(case: Case) -> Iterator[Finding]:
         example=answers("now malformed"),
         fix=_DEFECTS[defect][1],
         # An empty answer is also how some pipelines decline.
-        needs=case.held if defect == "empty" else None,
+        needs=case.evidence_kept if defect == "empty" else None,
     )
 
 
@@ -172,7 +172,7 @@ def _program_message(case: Case) -> Iterator[Finding]:
     for shape, pairs in sorted(groups.items(), key=lambda item: -len(item[1])):
         text = pairs[0].new_answer.strip()
         if len({pair.question for pair in pairs}) >= FEW and text.strip(" .") not in earlier and not cue(text):
-            # A model that switches language still says something else to each question.
+            # One identical text in another language is a program's, since a model would vary it with the question.
             is_machine_made = _MACHINE_MADE.search(text) or case.once(_in_another_language)[1][pairs[0].index]
             affected += pairs if text in NULLS or (shape and is_machine_made) else []
     if affected:
@@ -184,7 +184,7 @@ def _program_message(case: Case) -> Iterator[Finding]:
             chart=newly("Answers", "a program's message", case.questions(mask), case.questions(case.answered)),
             example=answers("not an answer"),
             fix="find the code that returns this in place of an answer, such as a handler that hides an error.",
-            needs=case.held if text in NULLS else None,  # A prompt may ask for "None" where evidence is missing.
+            needs=case.evidence_kept if text in NULLS else None,  # A prompt may ask for "None" if evidence is missing.
         )
 
 

@@ -11,10 +11,10 @@ from ragwhy.evidence.finding import (
     STRONG,
     Finding,
     Specificity,
-    against,
     count,
     count_lists,
     example,
+    fit_from,
     probe,
     share,
 )
@@ -24,7 +24,7 @@ from ragwhy.evidence.weighing import MOST
 from ragwhy.metrics.document_ids import without_fragment
 
 NAMED = 5  # At most so many missing documents are listed.
-# An old passage that moves up counts only this much against new documents, since those shift all other scores too.
+# An old passage that moved up is weak evidence against "new documents", since adding documents shifts all scores.
 OLD_PASSAGE_WEIGHT = 2 / 3
 
 
@@ -53,8 +53,8 @@ def missing_documents(case: Case) -> Iterator[Finding]:
     else:
         names, what = [], f"{len(gone)} of {len(case.old_pool)} passages"
     times = Counter(p for _, p in {(pair.question, p) for pair in case.working for p in pair.old if p in gone})
-    nothing_pushed_in = against(flow.total("holes"), flow.total("intruders") + 1)
-    gone_everywhere = against(len(vanished), STRONG * (len(dropped) - len(vanished)))
+    nothing_pushed_in = fit_from(flow.total("holes"), flow.total("intruders") + 1)
+    gone_everywhere = fit_from(len(vanished), STRONG * (len(dropped) - len(vanished)))
     folder = _common_folder(names, present)
     evidence = [f"They came back {count(times.total(), 'time')} in the baseline and never in the head."]
     evidence[0] += f" All are under {folder}." if folder else ""
@@ -67,7 +67,7 @@ def missing_documents(case: Case) -> Iterator[Finding]:
         summary=f"{what} {'is' if len(names or gone) == 1 else 'are'} no longer retrieved for any question",
         evidence=evidence,
         chart=Chart("Times retrieved: what is gone", [(name, n, 0) for name, n in _commonest(case, times)]),
-        plainness=min(gone_everywhere, nothing_pushed_in, 1 - flow.disorder),
+        fit=min(gone_everywhere, nothing_pushed_in, 1 - flow.disorder),
         fix=folder and f"check that {folder} reached the index, and that no filter or permission hides them.",
     )
 
@@ -96,9 +96,9 @@ def new_documents(case: Case) -> Iterator[Finding]:
     affected = [pair for pair, passages in pushed_in.items() if not new.keys().isdisjoint(passages)]
     taken = {(pair.question, passage) for pair in affected for passage in pushed_in[pair] if passage in new}
     places = _commonest(case, Counter(passage for _, passage in taken))
-    are_new = against(new.total(), OLD_PASSAGE_WEIGHT * (len(intruders) - new.total()))
-    push_past = against(flow.total("intruders"), flow.total("holes") + 1)
-    # New documents that take over a list, or its end, push past nothing. But they turn up for many questions.
+    are_new = fit_from(new.total(), OLD_PASSAGE_WEIGHT * (len(intruders) - new.total()))
+    push_past = fit_from(flow.total("intruders"), flow.total("holes") + 1)
+    # New documents that fill a list, or its end, overtake no kept passage, so recurring across questions counts too.
     arrivals = Counter(
         n for _, n in {(pair.question, case.name(p)) for pair, m in flow.moves.items() for p in m.arrived}
     )
@@ -119,7 +119,7 @@ def new_documents(case: Case) -> Iterator[Finding]:
         ],
         chart=Chart("Places that the new passages take", [(name, 0, n) for name, n in places]),
         example=show,
-        plainness=min(are_new, max(push_past, recur), 1 - flow.disorder),
+        fit=min(are_new, max(push_past, recur), 1 - flow.disorder),
     )
 
 

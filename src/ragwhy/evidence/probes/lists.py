@@ -7,17 +7,17 @@ from statistics import fmean, median
 import numpy as np
 
 from ragwhy.evidence.case import MATERIAL, Case, Pair
-from ragwhy.evidence.finding import FEW, Finding, Specificity, against, count, count_lists, out_of, probe, share
+from ragwhy.evidence.finding import FEW, Finding, Specificity, count, count_lists, fit_from, out_of, probe, share
 from ragwhy.evidence.flow import Flow, fate, measure_flow
 from ragwhy.evidence.results import Chart
-from ragwhy.evidence.weighing import PLAIN
 
 _FILTER = "a filter that is applied after an approximate search has picked its few candidates"
 NEAR_COPY = 0.6  # Near copies have this share of their terms in common.
 COPY_DEPTH = 10  # Only so many results are searched for copies, since that is quadratic.
 SHUFFLED = 0.5  # This is the disorder of a random order.
-# A lost passage counts against a fault of ranking. It counts most where the rest kept their order, as after another
-# search, and least where they are shuffled, as when a step scrambles a wider pool of candidates.
+REVERSED = 0.75  # With more disorder than this, the order counts as reversed.
+# The weight of a lost passage as evidence against a ranking fault: the first if the rest kept their order, which
+# suggests a different search, and the second if they are shuffled, which suggests a scrambled pool of candidates.
 LOST_WEIGHTS = (3, 0.4)
 
 
@@ -50,7 +50,7 @@ def fewer_results(case: Case) -> Iterator[Finding]:
         summary=summary,
         evidence=[f"In {starts}, what is left is the start of the baseline's."] * bool(now[shorter].any()),
         example=lambda pair: fate(case, pair, f"{count(len(pair.old), 'passage')} became {len(pair.new)}; "),
-        plainness=share(len(cut), len(examined)),
+        fit=share(len(cut), len(examined)),
         fix=fix,
     )
 
@@ -72,13 +72,13 @@ def _reordered(case: Case, flow: Flow) -> Finding:
     hurt = [move for pair, move in flow.moves.items() if pair.retrieval_loss >= MATERIAL] or swapped.values()
     kept, lost = sum(len(move.kept) for move in hurt), sum(len(move.lost) for move in hurt)
     whole = {pair.question for pair in swapped} - {pair.question for pair, move in swapped.items() if move.lost}
-    is_reversed = flow.disorder > PLAIN
+    is_reversed = flow.disorder > REVERSED
     return Finding(
         mask=case.extrapolate(swapped),
         summary=f"{count_lists(case, swapped)} hold passages that they had before, but in "
         f"{'reverse' if is_reversed else 'another'} order",
         evidence=[f"{len(whole)} of them lost no passage; {flow.disorder:.0%} of pairs of passages changed places."],
-        plainness=against(kept, lost * float(np.interp(flow.disorder, (0, SHUFFLED), LOST_WEIGHTS))),
+        fit=fit_from(kept, lost * float(np.interp(flow.disorder, (0, SHUFFLED), LOST_WEIGHTS))),
         fix="check the direction of the sort: a distance may be sorted as if it were a similarity." * is_reversed,
     )
 
@@ -95,7 +95,7 @@ def _without_top(case: Case, flow: Flow) -> Finding:
     return Finding(
         mask=case.extrapolate(lost_top | {pair for pair, move in moves.items() if not move.kept}) & bool(lost_top),
         summary=f"{count_lists(case, lost_top)} lost their top results, and kept the rest in order",
-        plainness=against(len(lost_top), other_holes + 1),
+        fit=fit_from(len(lost_top), other_holes + 1),
         fix="look for a score threshold that points the wrong way (a distance taken for a similarity), or an offset.",
     )
 
@@ -126,7 +126,7 @@ def matching(case: Case) -> Iterator[Finding]:
                 mask=case.mask(pair for pair in changed if tuple(pair.new) == results),
                 summary=f"{times} different questions now get one and the same list, whatever they ask",
                 evidence=[f"It starts with {case.name(results[0])}."],
-                plainness=float(len(results) > 1),
+                fit=float(len(results) > 1),
                 fix="look for an empty query, a constant vector, or a cache key that leaves the question out.",
                 specificity=Specificity.DIRECT,
             )
@@ -154,7 +154,7 @@ def duplicates(case: Case) -> Iterator[Finding]:
         evidence=[f"Of {size:.0f} results, {distinct:.1f} are distinct on average."],
         chart=Chart("Results in these lists, on average", [("distinct", distinct_was, distinct)]),
         example=lambda pair: fate(case, pair, "its results repeat each other; "),
-        plainness=share(len(more) - len(fewer), len(more)),
+        fit=share(len(more) - len(fewer), len(more)),
     )
 
 

@@ -9,12 +9,12 @@ from ragwhy.core.text import clip
 from ragwhy.evidence.case import MATERIAL, Case, Pair
 from ragwhy.evidence.finding import Finding, Specificity, count, example, probe, share, without_numbers
 from ragwhy.evidence.results import Chart, Example
-from ragwhy.evidence.weighing import FAINT
+from ragwhy.evidence.weighing import WEAK_FIT
 from ragwhy.gate import MetricChange
 from ragwhy.gate.rule import CLEAN_SWEEP
 from ragwhy.metrics.health import ERRORS, LATENCY
 
-# Identical rows are only a sample, so a judge is blamed once they show this share of the whole drop.
+# The judge is blamed if the mean drop on unchanged rows, a mere sample, is at least this share of the overall drop.
 NEARLY_ALL = 0.8
 
 
@@ -90,7 +90,7 @@ def _drift(case: Case, change: MetricChange) -> Iterator[Finding]:
             summary=f"{change.name} fell by {loss[mask].mean() * change.scale:.2f} "
             f"on {count(case.questions(mask), 'question')}{rows}",
             example=lambda pair: example(pair, f"{change.name} fell by {loss[pair.index] * change.scale:.2f}"),
-            plainness=min(1, share(loss[mask].mean(), NEARLY_ALL * change.share)) if enough else FAINT,
+            fit=min(1, share(loss[mask].mean(), NEARLY_ALL * change.share)) if enough else WEAK_FIT,
             losses=[loss * mask],
         )
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from ragwhy.core.text import STOPS, clip, squash
 from ragwhy.evidence.case import Case, Pair
-from ragwhy.evidence.finding import FEW, WEAK, Finding, Specificity, against, count, example, newly, out_of, probe
+from ragwhy.evidence.finding import FEW, WEAK, Finding, Specificity, count, example, fit_from, newly, out_of, probe
 from ragwhy.evidence.passages.edits import LONGEST_HEADING
 from ragwhy.evidence.passages.repair import repair
 from ragwhy.evidence.passages.versions import CLIPPED, MASKED, Twins, sort_versions
 from ragwhy.evidence.results import Chart, Example
-from ragwhy.evidence.weighing import MOST, PLAIN
+from ragwhy.evidence.weighing import MOST
 
+SIMILAR_SIZE = 0.75  # Two sizes are similar if the smaller is more than this share of the larger.
 # Each key is a part of the description of one kind of damage.
 _DAMAGE_FIXES = {
     "UTF-8": "read and store the documents as UTF-8, then index them again.",
@@ -45,7 +46,7 @@ def chunking(case: Case) -> Iterator[Finding]:
         fix = "put the title or heading back in front of each chunk."
     elif 1 - ragged < MOST * (1 - ragged_was):
         summary = f"{ragged:.0%} of chunks now end in mid-sentence (it was {ragged_was:.0%}), and {sizes}"
-    elif min(was, now) > PLAIN * max(was, now):
+    elif min(was, now) > SIMILAR_SIZE * max(was, now):
         summary, fix = f"the same text is cut in other places; {sizes}", "restore the splitter and its settings."
     else:
         summary, fix = sizes, f"put the chunk size back to about {was:.0f} characters, or adjust top-k to match."
@@ -58,7 +59,7 @@ def chunking(case: Case) -> Iterator[Finding]:
         evidence=[f"{len(recut)} of {versions.passages} passages examined are the baseline's text, cut differently."],
         chart=Chart("Size of the chunks retrieved", [("median characters", round(was), round(now))]),
         example=lambda pair: _side_by_side(case, recut, pair, "its passage was cut differently"),
-        plainness=against(replaced, WEAK * intact),
+        fit=fit_from(replaced, WEAK * intact),
         fix=fix,
     )
 
@@ -71,7 +72,7 @@ def _lost_heading(old: str, new: str) -> bool:
     """Whether the first line is gone, and the body now opens the chunk."""
     heading, _, body = old.partition("\n")
     if not body.strip() or len(heading) >= LONGEST_HEADING:
-        return squash(old).endswith(squash(new)) and len(new) > PLAIN * len(old)
+        return squash(old).endswith(squash(new)) and len(new) > SIMILAR_SIZE * len(old)
     is_wrapped_sentence = body.lstrip()[:1].islower()
     has_heading = squash(heading) in squash(new)[: 2 * LONGEST_HEADING]
     return not (is_wrapped_sentence or has_heading) and squash(new)[:20] in squash(body)[:LONGEST_HEADING]
@@ -94,7 +95,7 @@ def changed_facts(case: Case) -> Iterator[Finding]:
             evidence=[f"The text differs in {count(len(swaps), 'place')}, {numbers} of them in a number."],
             chart=newly("Passages examined", "other facts", len(edited), versions.passages),
             example=lambda pair: _side_by_side(case, edited, pair, "its passage changed"),
-            plainness=versions.prominence(edited),
+            fit=versions.prominence(edited),
         )
 
 
@@ -148,7 +149,7 @@ def _damaged(case: Case) -> Iterator[Finding]:
         evidence=evidence * bool(damaged),
         chart=newly("Passages examined", "damaged", total, max(versions.passages, total)),
         example=lambda pair: _side_by_side(case, damaged, pair, how),
-        plainness=1 if misread else versions.prominence(damaged),
+        fit=1 if misread else versions.prominence(damaged),
         fix=next((fix for key, fix in _DAMAGE_FIXES.items() if key in how), ""),
     )
 

@@ -19,7 +19,7 @@ _MAX_SEEN, _SHOWN = 12, 3  # The hurt questions that the agent may see, and how 
 
 
 class Rejected(Exception):
-    """Its message says why, and quotes no unseen question."""
+    """The patch failed. The agent reads the message, so it must not quote a question that is kept from the agent."""
 
 
 class Examination:
@@ -49,7 +49,7 @@ class Examination:
             )
 
     def accept(self, edits: Edits) -> str:
-        """Test on every question, with fresh replies. Returns what the report says about that, or raises Rejected."""
+        """Test on every question, reusing no recorded reply. Returns a phrase for the report, or raises Rejected."""
         trials, names, settings = self.trials, self.trials.sample.names, self.trials.runner.settings
         if settings.check:
             try:

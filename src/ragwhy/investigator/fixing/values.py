@@ -1,4 +1,4 @@
-"""The fix that needs no model: where a hunk moves one number, the nearest value that passes."""
+"""The fix that needs no model: where a hunk changes one number, the passing value that is closest to the new one."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Proves the causes in turn. After each proof the guilty parts stay undone, and what is still wrong is diagnosed."""
+"""Proves the causes in turn. Each proved hunk or setting stays undone, and any loss that remains is diagnosed again."""
 
 from collections.abc import Callable
 from copy import copy
@@ -107,7 +107,7 @@ class Inquiry:
         self._record(cause, status, result)
 
     def _is_reported(self, cause: Cause) -> bool:
-        """A cause that an earlier cure uncovered joins the reported ones only once it is proved."""
+        """Whether the cause is in the report. One that surfaced after an earlier cure is added only once proved."""
         return any(cause is reported for reported in self._causes)
 
     def _record(self, cause: Cause, status: Status, result: str) -> None:
@@ -118,7 +118,7 @@ class Inquiry:
             self._replay.findings.append(f"With the cause undone, {cause.summary}. Nothing was proved to cause that.")
 
     def _diagnose_alone(self, cause: Cause, cure: Cure) -> None:
-        """Diagnose the head against itself with the cure undone, since no other change confuses that comparison."""
+        """Diagnose again, with the cured head as the baseline, so that the runs differ only in the cure."""
         pair = self.trials.between(cure.trial, self.current)
         verdict = self.trials.verdict(pair)
         if not verdict or verdict.passed or cause.checked:
@@ -126,7 +126,7 @@ class Inquiry:
         pair = Case(pair.comparison, verdict.metrics)
         causes = observe(pair, attribute(pair, verdict.hurt).causes)
         alone = min(causes, key=lambda other: (other.kind != cause.kind, _STAGES.index(other.stage)))
-        # Where calls cost money, the cure ran on only some questions, and such a mixed run must not rename a cause.
+        # To save money, the cure may have run on only some questions. Such a run must not change the cause's kind.
         is_complete = len(cure.trial.rows) >= len(self.trials.sample.names)
         if alone.kind != cause.kind and alone.signed and is_complete and cure.parts != self.trials.parts:
             for field in _DIAGNOSIS_FIELDS:
@@ -156,7 +156,7 @@ class Inquiry:
         self._demoted.append(cause)
 
     def _remaining_causes(self, waiting: list[Cause]) -> list[Cause]:
-        """The waiting causes that the cures did not remove, and those that the cures uncovered."""
+        """The causes still to prove: those in `waiting` that survived the cures so far, and any that now surface."""
         remaining = []
         for cause in filter(self._is_reported, waiting):
             before, after = losses(self.trials.recorded, cause.stage), losses(self.current.case, cause.stage)

@@ -1,4 +1,7 @@
-"""Proves one cause: searches for the parts of the change whose undoing cures it, then tests that on fresh draws."""
+"""Proves one cause: finds the parts of the change whose undoing cures it, then tests that cure on fresh draws.
+
+A fresh draw is a run of the app that reuses none of the model replies that were recorded earlier.
+"""
 
 from collections.abc import Sequence
 from statistics import median
@@ -15,7 +18,7 @@ from ragwhy.investigator.replay.search import CureSearch
 from ragwhy.investigator.replay.trials import Part, Parts, Trial, Trials, losses
 
 _FEW, _MANY = 6, 40  # How many hurt questions a trial asks if the app is deterministic, and if it is not.
-_MAX_PRUNED = 6  # A cure with more suspects is taken to be hunks that only run together, and is not pruned.
+_MAX_PRUNED = 6  # A cure of more suspects is not pruned, since its hunks probably cannot run without each other.
 
 
 class Cure(NamedTuple):
@@ -41,7 +44,7 @@ class Proof:
         lost = [name for name in cause.questions if self._loss.get(name, 0) >= MATERIAL]
         self.hurt = [name for name in lost if name in trials.hurt] or lost
         self._latest: dict[Parts, Trial] = {}  # The search's last trial of each set.
-        self._asked: dict[str, float] = {}  # The search's questions, each with the loss under which it has recovered.
+        self._asked: dict[str, float] = {}  # By question in the search, the loss below which it counts as recovered.
         self._drawn: dict[str, Row] = {}  # The cure's rows from fresh draws.
         self._is_deterministic = False  # Whether the fresh draws repeated the earlier rows exactly.
 
@@ -131,8 +134,8 @@ class Proof:
     def _beats(self, parts: Parts, rival: Parts) -> bool:
         """Whether undoing `parts` does better on fresh draws than undoing `rival`.
 
-        The search ran the head before the cure, so the cure now goes first. An outage that ends or begins on the way
-        then cannot favour the cure both times.
+        The search ran the unchanged head first and the cure second, so the order is reversed here. A provider's outage
+        that begins or ends between two runs then cannot favour the cure both times.
         """
         trials, gains = self._trials, list[float]()
         hits_any_question = len(self._asked) > len(self.hurt)
@@ -140,7 +143,7 @@ class Proof:
         rounds = redraw.rounds(sorted(self.hurt, key=self._asked.__contains__), trials.worth_asking)
         for chosen in (next(rounds), next(rounds), max(next(rounds), self.hurt[:_MANY], key=len)):
             names, draw = list(self._asked) if hits_any_question else chosen, trials.runner.new_draw()
-            # Without recordings every run is fresh, so the cure's run on all questions can serve as its first draw.
+            # If no replies are replayed, every run is fresh, so the first draw also serves as the cure's full run.
             extra = [] if self._drawn or trials.runner.replays else trials.worth_asking
             cured = trials.run(self._undone | parts, list(dict.fromkeys([*extra, *names])), draw)
             if not (cured and (rival_trial := trials.run(self._undone | rival, names, draw))):
@@ -161,5 +164,5 @@ class Proof:
 
 
 def _spread(thresholds: dict[str, float], size: int) -> dict[str, float]:
-    """An even sample from the most to the least hurt questions, since those may suffer from different faults."""
+    """Questions at even steps from the most to the least hurt, since the two ends may have different faults."""
     return dict(list(thresholds.items())[:: max(1, len(thresholds) // size)][:size])

@@ -81,12 +81,12 @@ class CureSearch(Generic[T]):
         return gain > 0 and gain >= PROVED_Z * error
 
     def _as_cure(self, undone: frozenset[T]) -> frozenset[T] | None:
-        """The set, widened if it must be to run, if it restores most of what undoing everything does."""
+        """Return the set if it is a cure, or else None. If the app crashes with it, a wider set that runs is used."""
         runnable = self._runnable(undone)
         return runnable if runnable and self._restores(runnable, CURE_SHARE) else None
 
     def _halve(self, suspects: list[frozenset[T]]) -> frozenset[T] | None:
-        """Bisect for the shortest prefix that cures. Its last suspect is needed; repeat until the needed ones cure."""
+        """Bisect for the shortest prefix of suspects that cures, keep its last, and repeat until the kept ones do."""
         needed: frozenset[T] = frozenset()
         while suspects:
             low, high = 0, len(suspects)
@@ -99,7 +99,7 @@ class CureSearch(Generic[T]):
         return None
 
     def _shrink(self, cure: frozenset[T], suspects: Sequence[frozenset[T]]) -> frozenset[T]:
-        """Where a suspect stands for several changes, drop half of them for as long as the rest cure about as well."""
+        """Halve each suspect that groups several changes, for as long as the smaller cure works about as well."""
         for suspect in suspects:
             members = sorted(suspect & cure, key=str)
             while len(members) > 1:

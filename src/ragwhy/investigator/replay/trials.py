@@ -56,11 +56,11 @@ class Trials:
         self._fallen_stages = dict.fromkeys(change.stage for change in case.fallen)
 
         recorded = [side.run.settings for side in (case.comparison.baselines[0], case.comparison.head)]
-        # A run file must not choose which secrets are sent, and what was masked in it cannot be sent at all.
+        # Skip settings with "env:", or a run file could choose which secret is sent, and those whose value is masked.
         withheld = {k for run in recorded for k, v in run.items() if "env:" in str(v) or MASK in str(public({k: v}))}
         self._before, self._after = ({k: v for k, v in run.items() if k not in withheld} for run in recorded)
         differ = [k for k in self._before | self._after if self._before.get(k, ...) != self._after.get(k, ...)]
-        # A function's defaults are recorded as settings too. If there are hunks, undoing those restores them.
+        # With hunks, only settings given by --set are undone: the others are defaults, which undoing a hunk restores.
         undoable = (name for name in differ if not self.change or name in settings.set)
         self.settings = sorted(undoable) if all(recorded) and not settings.run else []
 
@@ -173,5 +173,5 @@ def losses(case: Case, stage: Stage) -> dict[str, float]:
     else:
         loss = case.stage_loss(stage)
         if stage == "retrieval":
-            loss = np.where(loss > 0, loss, case.stage_loss("generation") * ~case.held)
+            loss = np.where(loss > 0, loss, case.stage_loss("generation") * ~case.evidence_kept)
     return dict(zip((pair.id for pair in case.pairs), loss.tolist(), strict=True))

@@ -9,10 +9,10 @@ from ragwhy.metrics.analysis import Analysis
 from ragwhy.metrics.overlaps import BATCH
 
 INTACT = 0.85  # This share of the reference's terms must remain; the rest may have been chance matches.
-SOURCE = 0.7  # Less of the answer's terms must remain, since it may have used passages that it did not need.
+SOURCE = 0.7  # The same share for the answer's terms is lower, since the answer may use passages that it did not need.
 
 
-def evidence_held(one: Analysis, rows: Places, other: Analysis, other_rows: Places) -> tuple[Mask, Mask]:
+def keeps_evidence(one: Analysis, rows: Places, other: Analysis, other_rows: Places) -> tuple[Mask, Mask]:
     """For each pair of rows, whether the second's passages hold the evidence of the first's, and the reverse."""
 
     def measure(part: slice) -> tuple[Mask, Mask]:
@@ -23,10 +23,10 @@ def evidence_held(one: Analysis, rows: Places, other: Analysis, other_rows: Plac
         return _keeps(*sides[0], sides[1][2]), _keeps(*sides[1], sides[0][2])
 
     sizes = np.bincount(one.fields.passages.rows, one.index.sizes[one.fields.passages.texts], len(one.rows))
-    held, had = zip(
+    kept, had = zip(
         *in_threads("Following the evidence", measure, batches(sizes[rows].astype(np.intp) + 200, BATCH)), strict=True
     )
-    return np.concatenate(held), np.concatenate(had)
+    return np.concatenate(kept), np.concatenate(had)
 
 
 def _keeps(run: Analysis, rows: Places, passages: Haystack, others: Haystack) -> Mask:
@@ -38,7 +38,7 @@ def _keeps(run: Analysis, rows: Places, passages: Haystack, others: Haystack) ->
     present = passages.find(bag)
     remains = others.find(bag := bag.where(present.matched))
     reference, source, _ = np.nan_to_num(bag.share(remains.matched), nan=1).reshape(size, 3).T
-    # A model recognises evidence by the question's words around it, so one passage must still hold both together.
+    # A model finds the evidence by the question's words near it, so both must still occur in a single passage.
     best = [
         largest(side.lists.rows, _by_passage(side, *hits.by_text()), size)
         for side, hits in ((passages, present), (others, remains))
@@ -47,12 +47,12 @@ def _keeps(run: Analysis, rows: Places, passages: Haystack, others: Haystack) ->
 
 
 def _by_passage(haystack: Haystack, owner: Places, place: Places, weight: Array) -> Array:
-    """How much of the reference and the question each passage holds. A row's second text is its answer."""
+    """The weight of reference and question terms in each passage. Each row owns three texts; the answer is skipped."""
     return np.bincount(place, weight * (owner % 3 != 1), len(haystack.lists.texts)).astype(float)
 
 
 def claims_supported_by(run: Analysis, rows: Places, other: Analysis, other_rows: Places) -> Mask:
-    """Of the answers' terms that their own passages lack, those that the other run's passages hold."""
+    """A mask of the answers' terms that are missing from their own passages but present in the other run's."""
     bag, supported = run.answers.bag, np.zeros(len(run.answers.bag.term), bool)
     partner = np.full(len(run.rows), -1)
     partner[rows] = other_rows
