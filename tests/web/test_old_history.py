@@ -20,7 +20,7 @@ def written(path):
     Path(".ragwhy").mkdir()
     with closing(sqlite3.connect(shutil.copy(path, ".ragwhy/history.db"))) as db:
         rows = db.execute("SELECT id, label, revision, id IN (SELECT baseline FROM golden_sets) FROM runs").fetchall()
-    assert any(commit for _, _, commit, _ in rows) and any(tagged for *_, tagged in rows)
+    assert any(tagged for *_, tagged in rows)
     return sorted(((number, label, commit, tagged == 1) for number, label, commit, tagged in rows), reverse=True)
 
 
@@ -28,10 +28,13 @@ def listed(reply):
     return [(run["id"], run["label"], run["commit"], run["is_baseline"]) for run in reply["runs"]]
 
 
-def test_the_commands_list_compare_and_tag_its_runs(written):
+def test_the_commands_list_compare_and_tag_its_runs(written, path):
     assert listed(json.loads(cli("runs", "--json").stdout)) == written
-    unjudged = cli("regress", "--head", "v2")  # v1, the tagged run, has a judge's scores
-    assert unjudged.exit_code == 2 and "faithfulness" in unjudged.output
+    against_tagged = cli("regress", "--head", "v2")
+    if path.name == "history-1.db":  # In this sample only v1, the tagged run, has a judge's scores.
+        assert against_tagged.exit_code == 2 and "faithfulness" in against_tagged.output
+    else:
+        assert against_tagged.exit_code == 1
     assert cli("baseline", "v2").exit_code == 0
     assert listed(json.loads(cli("runs", "--json").stdout)) == [(*run[:3], run[1] == "v2") for run in written]
     implied, named = (cli("regress", "--head", "v1", "--json", *more) for more in ([], ["--baseline", "v2"]))

@@ -49,7 +49,7 @@ def init(
     ci: Annotated[str | None, Option(metavar="NAME", help="github, or gitlab where .gitlab-ci.yml exists.")] = None,
     source: Annotated[str | None, Option(metavar="OWNER/REPO@REF", help="Where the job gets ragwhy.")] = None,
 ) -> None:
-    """Write a commented config, and CI jobs for each request and each night. No file is overwritten."""
+    """Write a commented config, and CI jobs for pull requests and for each night. No file is overwritten."""
     from ragwhy.api.starter import start
 
     plan = start(golden, target, run, setup, ci, source)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, structs
 
 KEYLESS = "keyless"  # The evaluator of ragwhy's own scores, which are saved but recomputed for each comparison.
+ANSWERED_BY = "answered by"  # The key in a run's `evaluators` that lists the models that really judged.
 HUGE = 1e100  # A number this large counts as infinite, since the statistics would overflow.
 MODEL_COLUMNS = ("model", "model_name")  # The columns in which a file may name the model that answered.
 

@@ -15,7 +15,7 @@ from ragwhy.core.garbage import collector_paused
 from ragwhy.core.index import Lists
 from ragwhy.core.overlap import Bag, Haystack
 from ragwhy.core.progress import tracked
-from ragwhy.core.run import Row, Run
+from ragwhy.core.run import ANSWERED_BY, Row, Run
 from ragwhy.core.settings import Settings
 from ragwhy.formats.columns import unread_notice
 from ragwhy.gate import pairing
@@ -121,7 +121,7 @@ class Comparison(Struct):
                 f"{name} goes up to {self.metrics[name].scale:g}, so {len(values)} of its values, such as "
                 f"{values[0]:g}, were taken for gaps."
             )
-        listed_judges = (s.run.evaluators.get("answered by", "") for s in (*self.baselines, self.head))
+        listed_judges = (s.run.evaluators.get(ANSWERED_BY, "") for s in (*self.baselines, self.head))
         if len(judges := {model for listed in listed_judges for model in listed.split(", ") if model}) > 1:
             models = ", ".join(sorted(judges))
             notes.append(f"The judge's name stood for different models ({models}), so scores may differ.")

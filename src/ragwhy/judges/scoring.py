@@ -9,7 +9,7 @@ from pydantic_ai.exceptions import ModelAuthenticationError, ModelHTTPError, Mod
 from ragwhy.core.concurrency import run_to_end
 from ragwhy.core.errors import EvaluatorError
 from ragwhy.core.progress import Progress, log
-from ragwhy.core.run import Row, Run
+from ragwhy.core.run import ANSWERED_BY, Row, Run
 from ragwhy.core.secrets import public
 from ragwhy.core.settings import Settings
 from ragwhy.core.tracing import step
