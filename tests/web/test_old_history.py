@@ -20,7 +20,7 @@ def written(path):
     Path(".ragwhy").mkdir()
     with closing(sqlite3.connect(shutil.copy(path, ".ragwhy/history.db"))) as db:
         rows = db.execute("SELECT id, label, revision, id IN (SELECT baseline FROM golden_sets) FROM runs").fetchall()
-    assert any(tagged for *_, tagged in rows)
+    assert any(commit for _, _, commit, _ in rows) and any(tagged for *_, tagged in rows)
     return sorted(((number, label, commit, tagged == 1) for number, label, commit, tagged in rows), reverse=True)
 
 

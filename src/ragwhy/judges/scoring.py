@@ -23,8 +23,6 @@ from ragwhy.llm.budget import Budget, LimitReached
 from ragwhy.llm.models import MeteredModel, explain
 
 # The key in a run's `evaluators` for the models that really answered. It is not a metric's name, so a difference in
-# it never stops a comparison.
-ANSWERED_BY = "answered by"
 Jobs = dict[str, tuple[Row, list[str]]]  # By cache key: a row, and the metrics that one judgement gives it.
 Ratings = dict[str, dict[str, Rating]]  # By cache key, and then by metric.
 
