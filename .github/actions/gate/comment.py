@@ -63,7 +63,7 @@ def suggest(github: httpx2.Client, fix: Fix) -> None:
     if not (change := patches.suggestion(fix.diff, proposed.get(path, ""))):
         return
     if github.get(request).raise_for_status().json()["head"]["sha"] != commit:
-        return  # The files are those of a later push, which gets its own run.
+        return  # There has been a newer push, so the listed files are not this commit's. That push gets its own run.
     block = fenced("".join(f"{line}\n" for line in change.lines), "suggestion")
     for earlier in our_comments(github, f"{request}/comments"):
         if (earlier["path"], earlier.get("line")) == (path, change.end) and earlier["body"].endswith(block):

@@ -27,7 +27,7 @@ DOWNLOADS = "ragwhy-runs"  # The folder that the printed commands download the a
 
 
 class NoVerdict(Exception):
-    """Takes a headline and what to do about it, both in Markdown."""
+    """The gate could not reach a verdict. The arguments are a headline and advice, both in Markdown."""
 
 
 def absolute(name: str) -> Path:
@@ -42,7 +42,7 @@ def target_revision() -> str | None:
 
 
 def is_from_this_repository() -> bool:
-    """A merge queue's event does not say where its requests came from, and a deleted fork has no name."""
+    """False for a fork, even a deleted one, and for a merge queue, whose event does not name the source repository."""
     source = event.get("pull_request", {}).get("head", {}).get("repo") or {}
     return source.get("full_name") == env["GITHUB_REPOSITORY"]
 
@@ -72,7 +72,9 @@ def fetch(*arguments: str) -> list[str]:
 
 
 def check_out(revision: str) -> None:
-    """Use a new repository, since an archive drops export-ignore files and the job's may be sparse or a fork."""
+    """Check out the revision in a new repository, since `git archive` omits export-ignore files and the job's own
+    checkout may be sparse or a fork.
+    """
     target.mkdir()
     checkout = ["-c", "core.autocrlf=false", "checkout", "-q", "FETCH_HEAD"]
     for command in (["init", "-q"], fetch("--depth=1", revision), checkout):
@@ -84,13 +86,13 @@ def check_out(revision: str) -> None:
 
 
 def merge_base() -> str | None:
-    """Where the checkout left the target branch. Fetches the history that it lacks, and moves no branch or file."""
+    """The merge base of the checkout and the target branch. Fetches missing history, but changes no branch or file."""
     project = absolute(".")
     if not (target.exists() and project.is_dir() and (head := git(project, "rev-parse", "HEAD"))):
         return None
     tip = git(target, "rev-parse", "HEAD")
     shallow = git(project, "rev-parse", "--is-shallow-repository") == "true"
-    # A request's merge commit has the tip as a parent, so the whole history is seldom needed.
+    # A pull request's merge commit has the target branch's tip as a parent, so a shallow fetch is usually enough.
     for wanted in (["--deepen=50", tip, head], ["--unshallow", tip]) if shallow else ([tip],):
         fetched = git(project, *fetch("--no-write-fetch-head", *wanted)) is not None
         if fetched and (base := git(project, "merge-base", tip, head)):
@@ -100,7 +102,7 @@ def merge_base() -> str | None:
 
 
 def in_target_branch(names: dict[str, str]) -> dict[str, Path]:
-    """These paths in the target branch, so that a pull request can change neither baseline, labels nor rules."""
+    """Map paths to the target branch's copies, so that a pull request cannot change the baseline, labels or rules."""
     paths, revision = {role: absolute(name) for role, name in names.items()}, target_revision()
     if not revision:
         return paths

@@ -23,7 +23,7 @@ from ragwhy.core.tracing import describe
 from ragwhy.reports.files import write_reports
 from ragwhy.reports.withhold import without_text
 
-# These settings are part of the app, so a request's edit of them has to be tested like an edit of its code.
+# These settings are part of the app, so a pull request that edits them is tested as if it edited the code.
 APP = ("setup", "run", "target", "python", "set")
 
 
@@ -64,7 +64,7 @@ def main(job: dict) -> None:
     )
     baseline = None
     if job["baseline"]:
-        # With its name in the checkout as the source, an edit of the baseline file is not listed as a suspect.
+        # Use the file's path in the checkout as `source`, so that an edit to it is not listed as a possible cause.
         baseline = structs.replace(sources.read(job["baseline"], settings), source=job["baseline_name"])
     if change or not job["head"]:
         os.chdir(job["project"])
@@ -73,7 +73,7 @@ def main(job: dict) -> None:
         app = {name: getattr(requested, name) for name in APP}
         if structs.replace(settings, **app) != settings:
             baseline = baseline or run_merge_base(change, settings)
-            # Undoing hunks would not undo these settings, so a proof could clear the guilty line.
+            # Replay is off, since undoing hunks would not undo these settings and could wrongly rule out the cause.
             settings = structs.replace(settings, **app, replay=False, report=[])
     # This comes after every source of settings, so that no input, variable or config can overrule it.
     refusal = why_no_fix(job, settings, hidden) if settings.fix else None

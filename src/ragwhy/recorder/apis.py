@@ -68,7 +68,7 @@ _APIS = [
 _INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
 _PROMPT = ("messages", "contents", "input", "prompt", "content", "requests", "documents", "query")
 _NO_PARAMETER = (*_INSTRUCTIONS, *_PROMPT, "model", "stream", "stream_options", "encoding_format")
-# With these, a reply depends on something that the provider holds, and the change may have altered that.
+# Requests with these fields or tools depend on data stored at the provider, which the change may have altered.
 _HELD_BY_PROVIDER = {"conversation", "data_sources", "file_search", "fileSearch", "mcp", "mcp_servers"}
 _NO_TEXT = re.compile(r"(?i)(?:^|_)(?:id|type|role|status|model)$|signature|encrypted|cache_control|image|data|audio")
 _MODEL_IN_PATH = re.compile(r"/(?:models|deployments)/([^/:]+)")
@@ -87,7 +87,7 @@ def can_replay(request: dict[str, Any]) -> bool:
 
 
 def read_request(api: Api, path: str, request: dict[str, Any]) -> Call:
-    named = _MODEL_IN_PATH.search(path)  # Azure goes by the path, whatever model the request names.
+    named = _MODEL_IN_PATH.search(path)  # Azure takes the model from the path, and ignores the one in the body.
     call = Call(kind=api.kind, model=named[1] if named else str(request.get("model") or ""))
     for name, value in request.items():
         if name in ("generationConfig", "options") and isinstance(value, dict):

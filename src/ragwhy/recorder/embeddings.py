@@ -44,7 +44,7 @@ def split(api: Api, texts: list[Any], reply: bytes) -> tuple[list[bytes], bytes]
 
 
 def join(api: Api, recordings: list[bytes]) -> tuple[bytes, bytes]:
-    """The reply, and the same without its vectors."""
+    """Build a batch reply from the recording of each text. Return it both with and without its vectors."""
     assert api.batch
     entries = [msgspec.msgpack.decode(recording, type=_Entry) for recording in recordings]
     written = [{name: msgspec.Raw(value) for name, value in entry.fields.items()} for entry in entries]

@@ -158,7 +158,7 @@ class Exchange:
         return bytes(reply)
 
     async def _relay_socket(self) -> web.StreamResponse:
-        headers = _end_to_end(self._headers, "sec-websocket-extensions")  # Each leg agrees on its own compression.
+        headers = _end_to_end(self._headers, "sec-websocket-extensions")  # Each connection negotiates its own.
         protocols = headers.pop("Sec-WebSocket-Protocol", "").replace(",", " ").split()
         try:
             to_provider = await self._client.ws_connect(
@@ -176,7 +176,8 @@ class Exchange:
     def _reply_headers(self, upstream: aiohttp.ClientResponse) -> CIMultiDict[str]:
         is_unpacked = self._api and "Content-Encoding" in upstream.headers
         headers = _end_to_end(upstream.headers, *(("content-encoding", "content-length") if is_unpacked else ()))
-        if "Location" in headers:  # A client sends its key again only if the host stays the same.
+        # Keep same-host redirects on the proxy, since clients drop their key if the host changes.
+        if "Location" in headers:
             target = self._url.join(URL(headers["Location"], encoded=True))
             is_same_host = target.absolute and target.origin() == self._url.origin()
             headers["Location"] = self._proxy_url + target.raw_path_qs if is_same_host else str(target)
@@ -233,6 +234,6 @@ def _ssl_context(*bundles: str | None) -> ssl.SSLContext:
 
 
 def _end_to_end(headers: Any, *without: str) -> CIMultiDict[str]:
-    """The headers that a proxy must pass on, without these."""
+    """The headers that a proxy must pass on, except those named in `without`."""
     dropped = _HOP_BY_HOP.union(without)
     return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in dropped)

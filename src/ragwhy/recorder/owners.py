@@ -12,8 +12,8 @@ from itertools import pairwise
 from ragwhy.core.run import Call, Row
 from ragwhy.core.text import fold, squash
 
-_RECENT = 256  # This many recent replies are searched for. Far fewer questions are asked at once.
-_SHORTEST_REPLY = 8  # A reply such as "yes" or "1, 2" stands in many prompts by chance.
+_RECENT = 256  # A prompt is searched for this many recent replies. Far fewer questions are asked at once.
+_SHORTEST_REPLY = 8  # A reply such as "yes" or "1, 2" appears in many prompts by chance.
 _LONGEST_QUERY = 2000  # A longer text to embed is a batch of chunks.
 _UNSPACED = re.compile("([\\u0e00-\\u0eff\\u3040-\\u9fff])")  # The characters of Thai, Lao, Japanese and Chinese.
 
@@ -39,7 +39,7 @@ def attach(calls: Sequence[Call], rows: Sequence[Row]) -> None:
         whole = f"{_plain(call.instructions)} {text}"
         pairs_in_prompt = by_pair.keys() & [None, *pairwise(_words(whole))]
         asked = [question for pair in pairs_in_prompt for question in by_pair[pair] if question in whole]
-        # A passage may quote another row's question, as an FAQ does. The row whose answer is this reply then wins.
+        # A prompt may quote other questions, as from an FAQ, so prefer the row whose answer equals this reply.
         answered = [question for question in asked if call.reply and by_text[question][0].answer == call.reply.strip()]
         asked = answered or asked
         # Earlier turns of a conversation come first, so the question that ends last is the one being asked.

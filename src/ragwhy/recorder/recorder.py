@@ -24,7 +24,7 @@ _SETTLING_SECONDS = 5  # An app may exit on a stream's last event, just before t
 
 
 class Recorder:
-    """It saves replies at `path` for later commands. Unless it `replays`, every call goes to the provider."""
+    """Records model replies, and saves them at `path`. If `replays` is false, every call still goes to the provider."""
 
     def __init__(self, path: Path | None, replays: bool) -> None:
         self.tape = Tape(path, replays)
@@ -42,7 +42,7 @@ class Recorder:
 
     def as_before(self, text: str) -> str:
         """Replace the proxy's addresses in a text with the providers' own."""
-        for provider in reversed(self._providers):  # The address of number 1 is the start of that of number 10.
+        for provider in reversed(self._providers):  # Go in reverse, since ".../1" is a prefix of ".../10".
             text = text.replace(self._reroute(provider), provider)
         return text
 
@@ -54,7 +54,7 @@ class Recorder:
         self.settle()
 
     def settle(self) -> None:
-        """Wait for the calls under way. A reply reaches the app before it is recorded, so read the tape after this."""
+        """Wait for calls in progress. Call this before reading `tape`, since a reply is recorded after it is sent."""
         self._wait(self._finish_handlers())
 
     def attach(self, rows: Sequence[Row]) -> None:
@@ -117,7 +117,8 @@ class Recorder:
         rest = request.raw_path.removeprefix(prefix)
         if not rest.startswith(("/", "?")):  # Anything else would become part of the host's name.
             rest = f"/{rest}"
-        if provider == ANTHROPIC and not rest.startswith("/v1"):  # Vercel's client takes it to end in /v1.
+        # Vercel's client assumes that the base URL already ends in /v1.
+        if provider == ANTHROPIC and not rest.startswith("/v1"):
             rest = f"/v1{rest}"
         url = URL(provider.removesuffix(_path(provider)) + rest, encoded=True)
         return await Exchange(self.tape, self._client, request, url, self._address + prefix).answer()

@@ -1,4 +1,4 @@
-"""Points the providers' address variables at the recorder, but only where calls still end up at the same server."""
+"""Points variables such as OPENAI_BASE_URL at the recorder, unless that could change which server gets the calls."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -17,8 +17,8 @@ _DEFAULTS = [
 ]
 _NAMES = [name for name, _, _ in _DEFAULTS]
 _NAMES += ["OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT", "ANTHROPIC_API_URL", "OLLAMA_BASE_URL"]
-# Features that cannot work through the recorder, by the prefix of their variables: a client's own proxy, Gemini's
-# uploads and live sessions, which change the address, and the Ollama server, which would listen on it.
+# Maps a variable prefix to signs of a feature that cannot work through the recorder: a client's own proxy, Gemini's
+# uploads and live sessions (they alter the URL), and the Ollama server (it would listen on the recorder's address).
 _UNSUPPORTED = {
     "OPENAI": "openai_proxy",
     "ANTHROPIC": "anthropic_proxy",
@@ -30,7 +30,7 @@ _ASSIGNMENT = re.compile(r"""(?m)^(\s*(?:export +)?(\w+)[ \t]*=[ \t]*["']?)([\w:
 
 
 class Routes:
-    """`code` is all the app's own code, settings and commands. `reroute` gives our address for a provider's."""
+    """`code` is the text of the app's code, settings and commands. `reroute` maps a provider's URL to the proxy's."""
 
     def __init__(
         self, environment: Mapping[str, str], in_dotenv: Collection[str], code: str, reroute: Callable[[str], str]
@@ -40,8 +40,8 @@ class Routes:
         self._proxies = [value for name, value in environment.items() if re.fullmatch("(?i)(https?|all)_proxy", name)]
         broken = tuple(start for start, sign in _UNSUPPORTED.items() if re.search(sign, self._words))
         # The recorder reads no network setting from a dotenv file, and cannot use a SOCKS proxy.
-        is_cut_off = any(map(_NETWORK.fullmatch, in_dotenv)) or any(url.startswith("socks") for url in self._proxies)
-        self._names = [] if is_cut_off else [name for name in _NAMES if not name.startswith(broken)]
+        cannot_relay = any(map(_NETWORK.fullmatch, in_dotenv)) or any(url.startswith("socks") for url in self._proxies)
+        self._names = [] if cannot_relay else [name for name in _NAMES if not name.startswith(broken)]
 
     def variables(self) -> dict[str, str]:
         values = dict(self._environment)
@@ -51,7 +51,7 @@ class Routes:
             built = any(part in self._code for part in (f'"{start}_"', f"'{start}_'", f"}}_{end}"))
             if not (built or name.lower() in self._words or re.search(elsewhere, self._words)):
                 values[name] = default
-                if default == OPENAI and "llama_index" in self._code:  # It reads only the older variable.
+                if default == OPENAI and "llama_index" in self._code:  # LlamaIndex reads only the older variable.
                     values["OPENAI_API_BASE"] = default
         changed = {name: self._reroute(url) for name, value in values.items() if (url := self._address(name, value))}
         for name in ("no_proxy", "NO_PROXY") if self._names and self._proxies else ():
@@ -60,7 +60,7 @@ class Routes:
         return changed
 
     def dotenv(self, text: str) -> str:
-        """Rewrite the addresses in a dotenv file. Each file keeps its own, so their order of precedence holds."""
+        """Rewrite the URLs in a dotenv file's text. Setting them in the environment would change their precedence."""
 
         def replace(line: re.Match[str]) -> str:
             return line[1] + self._reroute(url) if (url := self._address(line[2], line[3])) else line[0]
@@ -72,7 +72,8 @@ class Routes:
         if name not in self._names:
             return None
         try:
-            # Ollama's client takes a bare host. An app that reads one itself would add a scheme or a port to ours.
+            # Ollama's client accepts a bare host. If the app reads the variable itself, leave a bare host alone, since
+            # the app would add a scheme or a port to the recorder's URL.
             if name == "OLLAMA_HOST" and value and "://" not in value and "ollama_host" not in self._code:
                 bare = urlsplit(f"//{value}")
                 host = bare.netloc if bare.hostname else f"127.0.0.1{bare.netloc}"

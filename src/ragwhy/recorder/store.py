@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ragwhy.core.files import private_folder
 from ragwhy.core.progress import log
 
-_MOST_BYTES = 2**30  # About 100,000 embeddings of 1,536 dimensions, beside the replies of some thousand questions.
+_MOST_BYTES = 2**30  # This fits about 100,000 embeddings of 1,536 dimensions, plus a few thousand chat replies.
 _KEPT_SECONDS = 30 * 24 * 3600  # OpenAI keeps a response this long, and a later request may refer to it.
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
@@ -48,7 +48,7 @@ class Store:
             database.executemany("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?, ?)", rows)
 
     def note_model(self, alias: str, model: str) -> str | None:
-        """Note which model answers under this alias. If another did before, drop its replies and return its name."""
+        """Record the model behind `alias`. If it changed, drop the old model's replies and return its name."""
         with self._opened() as database:
             before = database.execute("SELECT model FROM models WHERE alias = ?", (alias,)).fetchone()
             if before != (model,):

@@ -22,7 +22,11 @@ _SHORT_LIVED = re.compile(r"Bearer (?:eyJ|ya29\.)")  # These tokens are new in e
 
 
 class Tape:
-    """A draw is one sample of the models' replies. Runs of one draw share it, and only draw 0 is saved."""
+    """The recorded replies and the current run's calls.
+
+    A draw is a numbered set of replies. Runs with the same draw get the same replies, and a new draw samples the models
+    again. Only draw 0 is saved to disk.
+    """
 
     def __init__(self, path: Path | None, replays: bool) -> None:
         self.replays, self.spent = replays, Spending()
@@ -49,12 +53,12 @@ class Tape:
         return hashlib.sha256(text.replace(json.dumps(self.copy_path)[1:-1], "").encode()).hexdigest()
 
     def take_turn(self, request: str) -> int:
-        """The nth identical request of a run gets the nth reply, as an app that samples several answers needs."""
+        """Number a request's repeats within a run, so that an app that samples several answers gets each one."""
         self._turns[request].add(turn := next(n for n in count() if n not in self._turns[request]))
         return turn
 
     def release_turn(self, request: str, turn: int) -> None:
-        """The call failed, so its retry takes the same turn."""
+        """Free the number of a failed call, so that its retry gets the same one."""
         self._turns[request].discard(turn)
 
     def get(self, key: str, draw: int) -> Recording | None:
@@ -75,7 +79,7 @@ class Tape:
             self._saved.put(alias, recordings)
 
     def count(self, call: Call, paid: int, replayed: int) -> None:
-        """Embeddings are counted by the text."""
+        """Add to the totals of paid and replayed calls. For embeddings, count each text and not each request."""
         self.replayed += replayed
         if call.kind == "embedding":
             self.spent.paid_texts += paid
@@ -95,7 +99,7 @@ def cost_of(calls: list[Call]) -> float | None:
     from genai_prices import Usage, calc_price
 
     def mean_price(model: str, group: list[Call]) -> float:
-        """Long requests cost more for each token, so pricing the total of the tokens would be wrong."""
+        """The price of the group's average call. Long requests cost more per token, so a sum would be overpriced."""
         inputs, outputs = sum(c.input_tokens or 0 for c in group), sum(c.output_tokens or 0 for c in group)
         usage = Usage(input_tokens=inputs // len(group), output_tokens=outputs // len(group))
         return float(calc_price(usage, model).total_price)

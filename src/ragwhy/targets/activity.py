@@ -49,7 +49,8 @@ def observed(place: Place) -> Iterator[Activity]:
             reports[kind].append(value)
         activity.read.update(reports["read"])
         activity.import_path = list(dict.fromkeys(reports["packages"]))
-        if refused := reports["refused"]:  # The app may have caught the error, and gone on with the user's index.
+        # The app may have caught the hook's PermissionError, so the refused write is reported here too.
+        if refused := reports["refused"]:
             raise TargetError(
                 f"The app tried to change {refused[0]}, which is yours and not its copy's. Name it by a path in the "
                 f"app's settings, so that it is copied, or allow the write with --share {refused[0]}"
@@ -57,7 +58,7 @@ def observed(place: Place) -> Iterator[Activity]:
 
 
 def surroundings(folder: Path, activity: Activity) -> Surroundings:
-    """The public dotenv values and the package versions of an app that has just run in this folder."""
+    """The non-secret dotenv values and the package versions of an app that has just run in this folder."""
     root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
     variables = {
         f"{name} in {file.name}": value

@@ -31,7 +31,7 @@ class Command:
             raise SettingsError('--run needs {out}, the file to write the run to: --run "python eval.py {out}".')
 
     def ask(self, questions: Sequence[Row], keep: Callable[[Reply], object]) -> Run:
-        """Pass each row that the command writes to `keep`, asked for or not. Return the run without its rows."""
+        """Pass every row that the command writes to `keep`, even extra ones. Return the run without its rows."""
         text = self._text if questions else _OPTIONAL_QUESTIONS.sub(r"\1", self._text)
         if not questions and "{questions}" in text:
             raise SettingsError(f"`{self.name}` needs questions to answer: pass --golden FILE.")
@@ -61,7 +61,7 @@ class Command:
             run = formats.load(written, self._settings.map, strict=False)
         except InputError as error:
             raise Crashed(f"`{self.name}` wrote no readable run. {str(error).replace(str(out), '{out}')}") from None
-        # A command that answered just what was asked, in that order, need not write the inputs back.
+        # If the rows match the questions in order but have no inputs, copy the inputs from the questions.
         in_order = [row.question for row in run.rows] == [row.question for row in asked]
         if in_order and not any(row.inputs for row in run.rows):
             for row, question in zip(run.rows, asked, strict=True):

@@ -14,7 +14,7 @@ class CallFailed(Exception):
 
 
 class Misconfigured(CallFailed):
-    """If every call fails like this, the target's settings are wrong."""
+    """A failure that suggests wrong settings. The run stops if its first questions all fail this way."""
 
 
 class Refused(Misconfigured):
@@ -30,4 +30,4 @@ class Transient(CallFailed):
 
 
 class Outage(Transient):
-    """If every call fails like this, the target is down."""
+    """A failure that suggests the target is down. The run stops if its first questions all fail this way."""

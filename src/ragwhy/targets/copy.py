@@ -28,7 +28,7 @@ class Copy:
     def __init__(self, snapshot: Snapshot, mirror: Path, commit: str) -> None:
         self.snapshot, self.mirror = snapshot, str(mirror)
         self.root = self.of(snapshot.root)
-        self.left_out: set[str] = set()  # The user's files that every side must build for itself.
+        self.left_out: set[str] = set()  # Files that are not copied, so that each run has to rebuild them.
         self.rewrite_dotenv: Callable[[str], str] = str
         self._states: dict[str, tuple[int, ...]] = {}  # The state of each file just after it was copied.
         places = {str(place): str(self.of(place)) for place in snapshot.places}
@@ -40,7 +40,7 @@ class Copy:
             for path in (shell_folder, *shell_folder.parents)
             if path.resolve() == snapshot.root
         }
-        # A temporary folder inside the checkout must keep its path, since the copy itself is there.
+        # If the temporary folder is inside the checkout, its path is not rewritten, since it holds the copy.
         temporary = (path for path in (mirror.parent, mirror.parent.parent) if snapshot.root in path.parents)
         self.rewrite_paths = PathRewriter(places | {str(path): str(path) for path in temporary})
         self.root.mkdir(parents=True)
@@ -73,10 +73,11 @@ class Copy:
 
     @contextmanager
     def watched(self, activity: Activity, libraries: bool) -> Iterator[None]:
-        """Record the files that are read and written within the block, and with `libraries` the writes to those too.
+        """Record the files that are read and written within the block. Installed packages are scanned only if
+        `libraries`.
 
-        The system updates a file's access time on a read if that time is older than the last write. So setting it to
-        zero beforehand shows the reads of a program in any language.
+        A read updates a file's access time if that time is older than the last write. So setting it to zero beforehand
+        reveals the reads of a program in any language.
         """
         before = self._scan(libraries=libraries)
         files = [path for path, status in before.items() if stat.S_ISREG(status.st_mode) and not LIBRARIES.search(path)]
@@ -132,7 +133,7 @@ class Copy:
             target.write_bytes(self.rewrite_paths(self.snapshot.sources[path]).encode(errors="surrogateescape"))
             target.chmod(stat.S_IMODE(status.st_mode))
         elif not os.path.lexists(source) or _state(source.lstat()) != _state(status):
-            # The user's own server may be writing to its log meanwhile.
+            # A changed log or cache is skipped, since the user's own server may be running and writing to it.
             if path in self.snapshot.in_git or not LOGS_AND_CACHES.search(path):
                 raise TargetError(
                     f"{path} has changed since ragwhy started, and the runs need it as it was. Run again."
@@ -146,7 +147,7 @@ class Copy:
         self._states[path] = _state(target.lstat())
 
     def _put(self, name: str, file: File | None) -> None:
-        """Write or delete one file. A link in its way is replaced, since it may lead to the user's files."""
+        """Write or delete one file. A symlink on its path is replaced, since it may lead to the user's real files."""
         target, folders = self.root / name, [self.root / folder for folder in Path(name).parents[:-1]]
         for folder in (folder for folder in reversed(folders) if folder.is_symlink() or folder.is_file()):
             if file is None:
@@ -167,7 +168,7 @@ class Copy:
         return target.chmod(stat.S_IMODE(file.mode))
 
     def _add_repository(self, commit: str) -> None:
-        """Give the copy a git repository, since apps ask git for their commit. It shares only the objects."""
+        """Give the copy its own git repository, since apps ask git for their commit. Only git's objects are shared."""
         original = self.snapshot.root / git_word(self.snapshot.root, "rev-parse", "--git-common-dir")
         store = self.root / ".git"
         git(self.root, "init", "--quiet", "--template=")

@@ -24,7 +24,7 @@ from ragwhy.targets.variables import expand
 
 _CONNECT_SECONDS = 10
 _LARGEST_REPLY = 16 * 2**20  # In bytes, once decompressed. No model's context holds this much text.
-_LONGEST_QUOTE = 2**16  # A message shows far less, so no secret in it is cut in half before it is masked.
+_LONGEST_QUOTE = 2**16  # Errors show far fewer bytes, so a secret that is cut here and escapes masking is never shown.
 _SHORTEST_KEY_IN_PATH = 16
 _STREAM = "text/event-stream"
 _STREAM_ENDS = (f"\ndata: {events.END}".encode(), f"\ndata:{events.END}".encode())
@@ -109,7 +109,7 @@ class Endpoint:
     async def _post(self, client: httpx2.AsyncClient, body: Any) -> tuple[httpx2.Response, bytes]:
         url, sent = self._url.copy_with(userinfo=b""), json.dumps(body, default=str)
         try:
-            # The client's own timeouts start again with every byte, so a trickle would never meet them.
+            # The client's timeouts restart with every byte, so a slow but steady reply would never trigger them.
             async with asyncio.timeout(self._settings.timeout), client.stream("POST", url, content=sent) as response:
                 self._reached = True
                 return response, await _content(response)
@@ -175,7 +175,7 @@ def _parse(text: str) -> httpx2.URL:
     except httpx2.InvalidURL:
         url = httpx2.URL()
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
-        # It is not quoted, since the credentials in a malformed address cannot be found.
+        # The message omits the address, since credentials in a malformed one cannot be found and masked.
         raise SettingsError("--sut-url must be an address such as http://localhost:8000/ask.")
     return url
 

@@ -22,7 +22,7 @@ _PAYLOADS = ("data", "content", "value")
 
 
 def fold(events: Iterable[tuple[str, str]], answer_path: ReplyPath | None) -> dict[str, Any]:
-    """Take (name, data) pairs. Join the answer's pieces, extend lists, and keep the last value of other fields."""
+    """Merge (name, data) events: join the answer's pieces, extend lists, and keep the last value of other fields."""
     reply: dict[str, Any] = {}
     pieces: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, text in events:
@@ -91,13 +91,14 @@ def _merge(reply: dict[str, Any], fields: dict[str, Any]) -> None:
         if isinstance(value, dict) and isinstance(known, dict):
             _merge(known, value)
         elif isinstance(value, list) and isinstance(known, list) and name != "choices":
-            reply[name] = value if value[: len(known)] == known else known + value  # Some resend the list.
+            # Some servers resend the whole list in each event.
+            reply[name] = value if value[: len(known)] == known else known + value
         elif value is not None:
             reply[name] = value
 
 
 def _joined(pieces: list[str]) -> str:
-    """Some streams send all the text so far in each event, or once more at the end."""
+    """Join the answer's pieces. Some streams repeat all the text so far in each event, or in the last one."""
     growing = len(pieces) > 1 and all(later.startswith(earlier) for earlier, later in pairwise(pieces))
     repeated = len(pieces) > 2 and "".join(pieces[:-1]).strip() == pieces[-1].strip()
     return pieces[-1] if (growing and pieces[0] != pieces[-1]) or repeated else "".join(pieces)

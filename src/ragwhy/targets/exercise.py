@@ -20,7 +20,7 @@ _ENTRY_METHODS = ("retrieve", "invoke", "query", "chat")  # ragwhy calls these o
 
 
 class Exercise:
-    """Create it just after the head's run, since it reads what that run and its setup did."""
+    """Checks which hunks the app really used. Create it right after the head's run, whose file activity it reads."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner, self._sides, self._source = runner, runner.sides, Source(runner.sides.change)
@@ -33,21 +33,21 @@ class Exercise:
         snapshot, run, setup = self._sides.snapshot, self._runner.activity, self._sides.setup_activity
         self._read_by_run = {snapshot.in_git.get(path, "") for path in run.read}
         self._read_by_setup = {snapshot.in_git.get(path, "") for path in setup.read}
-        # The run read these ignored files of the user's, and setup did not rebuild them.
+        # These are git-ignored files, such as an old index, that the run read and setup did not rebuild.
         self._reused_data = set(filter(snapshot.is_state, run.read)) - setup.written - self._sides.copy.left_out
         built = any(not snapshot.is_installed(path) for path in run.read & setup.written)
-        # An ingest may put a new file beside the user's old ones, and then the app searches them all.
+        # Setup may add an index file next to the user's old ones, and then the app searches both old and new data.
         added = {(path.parent, path.suffix) for path in map(Path, setup.written - snapshot.files.keys())}
         is_mixed = any((path.parent, path.suffix) in added for path in map(Path, self._reused_data))
         self._is_rebuilt = bool(self._runner.settings.setup) and ((built and not is_mixed) or not self._reused_data)
 
     def found_stale_index(self, questions: Sequence[Row]) -> bool:
-        """Find out whether the app builds its index when it is missing. If so, every side now starts without it."""
+        """Test whether the app rebuilds its index when it is missing. If so, later runs start without the old index."""
         snapshot, sides = self._sides.snapshot, self._sides
         read_before = self._runner.activity.read | sides.setup_activity.read
         if self._is_rebuilt or not (self._reused_data and self._hunks):
             return False
-        # An index is often a folder, and the app looks for the folder. So all of it goes, unless git has files there.
+        # The app may only check that its index folder exists, so omit the whole folder unless it has tracked files.
         tracked_folders = {folder for path in snapshot.in_git for folder in Path(path).parents}
         roots = {path if path.parent in tracked_folders else path.parent for path in map(Path, self._reused_data)}
         index = {path for path in snapshot.files if not roots.isdisjoint((Path(path), *Path(path).parents))}
@@ -89,7 +89,7 @@ class Exercise:
         if is_gate_config or role in ("tests", "tooling", "golden") or (role == "docs" and is_top_level):
             return False
         if is_top_level and role in ("data", "config") and self._sides.change.is_unsaved(hunk):
-            # A report or a patch from an earlier command is no document, unless the code looks for such a file.
+            # A new, uncommitted file here may be an earlier report or patch, so it counts only if the code mentions it.
             return any(map(self._source.mentions, (path.name, f"*{path.suffix}")))
         if hunk.action != "edited" or not (lines := hunk.removed + hunk.added):
             return True
@@ -110,7 +110,7 @@ class Exercise:
         if pins.narrows_around(hunk.removed, hunk.added, new) and old == new:
             return True
         installed = named & new.keys()
-        # Installing a shorter list removes nothing from an environment that came with the checkout.
+        # Removing a requirement does not uninstall it from a copied environment, so the removal was not tested.
         dropped = installed - pins.versions(self._sides.change.text(hunk.file) or "").keys()
         if dropped and any(map(self._sides.snapshot.is_installed, self._sides.snapshot.files)):
             return False
@@ -120,7 +120,8 @@ class Exercise:
 
     def _reached(self, hunk: Hunk, opened: set[str]) -> bool:
         """Whether a hunk may have had an effect on a setup or a run that opened these files."""
-        if hunk.action == "deleted":  # It counts as read if files with its suffix and top folder were read.
+        # A deleted file cannot be opened, so look for a file with the same suffix and top folder.
+        if hunk.action == "deleted":
             kinds = {(path.suffix, path.parent.parts[:1]) for path in map(PurePosixPath, opened)}
             path = PurePosixPath(hunk.file)
             return role_of(hunk.file) == "code" or (path.suffix, path.parent.parts[:1]) in kinds
@@ -130,7 +131,7 @@ class Exercise:
         return all(self._may_run(edit.file, hunk.start, line, opened, set()) for line in edit.changed_lines)
 
     def _may_run(self, file: SourceFile, number: int, line: str, opened: set[str], seen: set[str]) -> bool:
-        """Whether a line may have had an effect. It cannot if all code that leads to it is in unopened files."""
+        """Whether a line may have run. It cannot have if all the code that refers to it is in files never opened."""
         scope = file.scope(number, line)
         is_under_main = any("__main__" in outer for outer in scope)
         if file.path not in opened or (is_under_main and not self._is_started(file, opened)):

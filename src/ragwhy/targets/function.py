@@ -35,7 +35,7 @@ class Function:
 
     @asynccontextmanager
     async def open(self, values: Mapping[str, Any], inputs: Set[str]) -> AsyncIterator[Ask]:
-        """Start the child, and yield the function that asks it. `inputs` names the further inputs of the rows."""
+        """Start the child process and yield a function that calls it. `inputs` names the rows' extra inputs."""
         settings, python = self._settings, interpreter(self._settings, self._place)
         # A program that calls ragwhy in the app's environment, such as pytest, may have added to the import path.
         path = sys.path if Path(python).parent == Path(self._place.rewrite_paths(sys.executable)).parent else []
@@ -67,13 +67,13 @@ class Function:
                 reply = await child.request(call | {"messages": messages(row_inputs.get(HISTORY))}, settings.timeout)
             except _TimedOut:
                 if not (self._is_async or description["threads"]):
-                    child.kill()  # Nothing else frees the one thread that takes calls.
+                    child.kill()  # The child's only thread is stuck in the call, and cannot be interrupted.
                 raise
             return reply["reply"], reply["seconds"]
 
         with ExitStack() as stack:
             child = await started()
-            # Plain code is not assumed to be thread-safe until the user asks for threads.
+            # Synchronous code may not be thread-safe, so it runs one call at a time unless the user sets concurrency.
             self.concurrency = settings.concurrency or (CONCURRENCY if self._is_async else 1)
             yield ask
 

@@ -1,4 +1,4 @@
-"""Keeps each answer as it arrives, so that neither a stopped run nor a baseline is paid for twice."""
+"""Saves each answer as it arrives, so that an interrupted run can resume and a baseline can be reused."""
 
 import os
 import time
@@ -20,7 +20,7 @@ from ragwhy.targets.replies import Reply
 # Journals expire, since a deployment or a provider can change while the checkout stays the same.
 _UNFINISHED_SECONDS, _LASTING_SECONDS = 24 * 3600, 7 * 24 * 3600
 _MOST_JOURNALS = 20
-_LEAST_WORD_OVERLAP = 1 / 3  # Two samples of one answer overlap more than this, and a refusal overlaps less.
+_LEAST_WORD_OVERLAP = 1 / 3  # Rewordings of an answer share more of their words than this; a refusal shares fewer.
 
 
 class _Header(Struct):
@@ -59,7 +59,7 @@ class Journal:
 
     @contextmanager
     def asking(self, questions: Sequence[Row]) -> Iterator[Callable[[Reply], None]]:
-        """Yield the function that keeps a reply. New replies replace those that their question had."""
+        """Yield a function that saves one reply. New replies replace any earlier ones to the same question."""
         fresh: list[Reply] = []
 
         def keep(reply: Reply) -> None:
@@ -87,7 +87,9 @@ class Journal:
         return [row for row in questions if row.question in lacking]
 
     def spot_checks(self) -> list[Row]:
-        """Up to three rows to ask again. The most repeated answer and passages are those an outage would leave."""
+        """Pick up to three rows to ask again. Prefer the most repeated answer and passages, which may be fallbacks that
+        the app returned during an outage.
+        """
         rows = [row for row in self.rows if not row.error]
         answers, lists = Counter(row.answer for row in rows), Counter(map(_passages, rows))
         by_answer = max(rows, key=lambda row: answers[row.answer], default=None)

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from ragwhy.targets.function import Function
 
 _FIRST_QUESTIONS = 5  # This many show whether a target works at all.
-_MOST_REFUSALS = 5  # A pipeline may be refused one question, but this many in a row mean that its token has expired.
+_MOST_REFUSALS = 5  # One 401 or 403 may be due to the question, but this many in a row suggest an expired token.
 _FEWEST_FOR_OUTAGE = 3
 _LONGEST_ERROR = 500
 
 
 class Pipeline:
-    """With `swap`, each row is answered from the passages that it already has."""
+    """Runs the questions through a target. With `swap`, it skips retrieval and sends each row's existing passages."""
 
     def __init__(
         self, target: "Function | Endpoint", settings: Settings, place: Place, values: Mapping[str, Any], swap: bool
@@ -73,7 +73,7 @@ class Pipeline:
                     self._fatal = TargetError(f"{self.name} was refused {self._refusals} times in a row: {failure}")
             if self._place.stopped:
                 raise Crashed("The app was stopped.")
-            if self._fatal:  # The calls under way are paid for, so each worker finishes its own.
+            if self._fatal:  # Other workers are not cancelled, since their current calls are already paid for.
                 return
             progress.advance()
 
@@ -93,7 +93,7 @@ class Pipeline:
         return reply
 
     def _check_first_failures(self) -> None:
-        """Stop if the first questions all failed alike. The first replies would mislead: failures come sooner."""
+        """Stop if the first questions all failed the same way. Go by question order, since failures return sooner."""
         first = [self._failures.get(index) for index in range(min(_FIRST_QUESTIONS, len(self._questions)))]
         if self._answered or not first[0]:
             return

@@ -14,7 +14,7 @@ _LOG = re.compile(r"(?i)[/.]logs?(?:[/.]|$)")
 
 
 def named_in(texts: Iterable[tuple[Path, str]], root: Path) -> Iterator[Path]:
-    """The paths that the app's code, settings and commands spell out. Each text comes with its folder."""
+    """The paths that appear in these (folder, text) pairs. A relative path may start at the folder or at the cwd."""
     names: set[str] = set()
     for folder, text in texts:
         names.update(_QUOTED_NAME.findall(text))

@@ -125,7 +125,7 @@ def _delete_files(top: str) -> None:
 
 @contextmanager
 def if_killed(script: str, argument: str) -> Iterator[None]:
-    """Run a shell script if ragwhy dies within the block. The shell waits on a pipe that then closes."""
+    """Run a shell script if ragwhy dies within the block. A waiting shell detects that when its stdin pipe closes."""
     if sys.platform == "win32":
         yield
         return

@@ -19,7 +19,7 @@ _ANSWER = ("answer", "response")
 _CONTEXTS = ("retrieved_contexts", "contexts", "context", "source_documents", "source_nodes")
 _IDS = ("context_ids", "retrieved_context_ids", "retrieved_ids")
 _KNOWN_KEYS = {*_ANSWER, *_CONTEXTS, *_IDS, "abstained"}
-# These names also hold other things, so they count only with text, or documents, in them.
+# These keys are ambiguous, so they are used only if the value is a string (answer) or documents (contexts).
 _LIKELY_ANSWER = ("output", "result", "generation", "output_text")
 _LIKELY_CONTEXTS = ("documents", "docs", "sources")
 STREAMED = "(streamed)"  # This key marks a reply whose answer has already been joined from a stream.
@@ -135,7 +135,7 @@ def _answer_text(answer: Any) -> str:
 
 
 def _without_score(item: Any) -> Any:
-    """Vector stores often return (passage, score) pairs. Two whole numbers are two ids."""
+    """Drop the score from a (passage, score) pair. A pair of integers is left alone, since it may be two ids."""
     match item:
         case [passage, Number()] if not all(isinstance(part, Integral) for part in item):
             return passage

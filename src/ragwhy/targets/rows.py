@@ -34,7 +34,7 @@ def settled(replies: Sequence[Reply]) -> list[Row]:
 
 
 def with_portable_ids(rows: list[Row], folder: Path) -> list[Row]:
-    """Make ids that are absolute paths relative, since those differ between machines, unless the labels use them."""
+    """Make absolute-path ids relative, so that they match across machines. Skip this if the labels are absolute too."""
     root = f"{folder.resolve()}{os.sep}"
     local = {name for row in rows for name in row.context_ids or () if name.startswith(root)}
     if not local or any(name.startswith(root) for row in rows for name in row.relevant_ids or ()):
@@ -73,7 +73,7 @@ def _fit(ids: list[str], relevant_ids: set[str]) -> tuple[int, int, int]:
 
 
 def _resolve_gaps(rows: list[Row], relevant_ids: set[str]) -> None:
-    """A field that other rows have and this one lacks is an empty result, which counts against the run."""
+    """If other rows have an answer or passages, treat a missing one as empty, so that it is scored and not skipped."""
     answers = any(row.answer for row in rows)
     passages = any(row.contexts is not None for row in rows)
     retrieved_nothing = not any(row.contexts for row in rows)

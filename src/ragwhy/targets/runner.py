@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# An app that one of these starts cannot reach the recorder on our loopback address.
+# An app started through one of these programs cannot reach the recorder, which listens on 127.0.0.1.
 _REMOTE_LAUNCHER = re.compile(r"\b(?:docker|podman|ssh|kubectl)\b")
 # The settings that say how to start the app and how to read its replies.
 _APP_SETTINGS = ["run", "target", "python", "setup", "setup_paths", "sut_url", "sut_body"]
@@ -50,13 +50,13 @@ _APP_SETTINGS += ("map", "answer_path", "contexts_path", "ids_path")
 
 
 class Side(Struct, frozen=True, kw_only=True):
-    """How one run differs from the head."""
+    """A variant of the app to run, described by how it differs from the head (the version with the whole change)."""
 
     undone: frozenset[Hunk] = frozenset()
     edits: Edits = {}  # A patch that is applied after the hunks are undone.
     values: Mapping[str, Any] | None = None  # These replace the values of `--set`.
     spec: str | None = None  # A Python target, in place of the app that the settings name.
-    draw: int | None = None  # Runs with the same draw share recorded replies. None means `Runner.first_draw`.
+    draw: int | None = None  # Runs with the same number share recorded model replies. None means `Runner.first_draw`.
     swap: bool = False  # Each row is answered from the passages that it already has.
 
 
@@ -86,7 +86,7 @@ class Runner(ExitStack):
 
     @cached_property
     def recorder(self) -> "Recorder | None":
-        """The proxy for the app's model calls, if the app can reach it. Recordings are saved only with a change."""
+        """The proxy for the app's model calls, if the app can reach it. It saves to disk only if `change` is set."""
         settings = self.settings
         commands = f"{settings.run} {settings.setup}"
         if settings.no_record or _REMOTE_LAUNCHER.search(commands) or (settings.sut_url and not self.in_copy):
@@ -140,7 +140,8 @@ class Runner(ExitStack):
             )
         if (missing := journal.missing(questions)) or not journal.replies:
             self._ask(journal, missing, side)
-            journal.lasting &= not self.failed_calls  # The app may have swallowed them.
+            # The app may have hidden failed model calls, so do not reuse these answers later.
+            journal.lasting &= not self.failed_calls
         return self._finished(journal, questions, side)
 
     def check(self, edits: Edits) -> None:
@@ -160,7 +161,8 @@ class Runner(ExitStack):
         kept, old, before = journal.spot_checks(), journal.replies, journal.surroundings
         if not kept or (not questions and any(row.error for row in journal.rows)):
             return False
-        # Agreement with the head is enough, unless the answers look like an outage: a broken head would match those.
+        # Skip asking again if the saved answers agree with the head's. That proves nothing if they look like an
+        # outage's fallbacks, since a broken head would give the same ones.
         if like and like.surroundings == before and agree(kept, like.rows) and not journal.may_hide_an_outage():
             return True
         log.info("Checking a few answers that an earlier command kept")
@@ -173,7 +175,7 @@ class Runner(ExitStack):
         recorder, fresh = self.recorder, list[Reply]()
         draw = self.first_draw if side.draw is None else side.draw
         with journal.asking(questions) as keep, ExitStack() as step:
-            # Setup always uses the first draw, so that an index that a model helps to write is paid for only once.
+            # Setup always shares the same recorded replies, so the model calls that build an index are paid for once.
             with self._recording(self.first_draw):
                 if self.in_copy and not side.spec:
                     self.activity = step.enter_context(self.sides.laid_out(side.undone, side.edits))
@@ -242,7 +244,7 @@ class Runner(ExitStack):
         }
         if self.in_copy and not side.spec:
             state = self.sides.snapshot.digest(self.sides.files(side.undone, side.edits))
-        else:  # One pipeline may stand for both sides, and each needs a journal of its own.
+        else:  # The baseline and the head may use the same target, so the count gives each its own journal.
             state = f"{digest_in_place(code_files(spec))} {len(self._journals)}"
         asked = to_json(list(map(unanswered, questions)))
         description = f"{public(call)!a} {spec} {Path.cwd()} {state}".encode(errors="replace")

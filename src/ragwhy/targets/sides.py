@@ -1,4 +1,4 @@
-"""Prepares the copy for one side of a comparison: the head with some hunks undone, and what setup builds from it."""
+"""Prepares the copy for one side of a comparison: undoes the chosen hunks, and runs the setup command if needed."""
 
 import os
 import sys
@@ -32,14 +32,14 @@ class Sides:
         leave_out = [*leave_out, place.scratch, place.scratch.parent]
         snapshot = self.snapshot = Snapshot(change, settings, programs, leave_out)
         self._head = dict(change.changed)
-        if change.head:  # The working tree may have moved on from the commit at which the head was run.
+        if change.head:  # The working tree may have been edited since the commit at which the head was run.
             if (since := read_change(change.head, change.root)).base != change.head:
                 raise TargetError(f"The head was run at commit {change.head[:10]}. Check that out to run the app.")
             self._head |= since.undone(since.hunks)
         commit = change.head or git_word(change.root, "rev-parse", "HEAD")
         copy = self.copy = Copy(snapshot, place.scratch / "copy", commit)
         self.setup_activity = Activity()  # What the latest setup did.
-        self._built_from: dict[str, File | None] | None = None  # The changed files that the latest setup had.
+        self._built_from: dict[str, File | None] | None = None  # The changed files as the latest setup saw them.
 
         place.folder = copy.of(Path.cwd() if snapshot.place_of(Path.cwd()) else snapshot.root)
         place.rewrite_paths = lambda text: with_hook(copy.rewrite_paths(text))
@@ -54,9 +54,9 @@ class Sides:
             hook.CHECKOUT: str(snapshot.root),
             hook.COPY: str(copy.root),
             hook.WRITABLE: os.pathsep.join(map(str, writable)),
-            hook.STARTED: str(time.time() - 0.05),  # A file system's clock runs a little behind.
+            hook.STARTED: str(time.time() - 0.05),  # File timestamps can lag slightly behind time.time().
         }
-        if not os.environ.get("CI"):  # Virtual environments are copied, but the machine's own Python cannot be.
+        if not os.environ.get("CI"):  # Stop pip from changing the system Python, which is not copied.
             place.environment.setdefault("PIP_REQUIRE_VIRTUALENV", "true")
 
     @contextmanager
@@ -71,7 +71,7 @@ class Sides:
             self._set_up(files)
             self._built_from = inputs
         self._place.folder.mkdir(parents=True, exist_ok=True)
-        # Libraries may be most of the files, and only setup's changes to them need to be known.
+        # Installed packages are slow to scan, and their changes matter only during setup.
         with self._watched(libraries=False) as activity:
             yield activity
 
@@ -94,7 +94,7 @@ class Sides:
         log.info(f"Setting up: {redact(command)}")
         with self._watched(libraries=True) as self.setup_activity:
             self._place.execute(self._place.rewrite_paths(command), redact(command), self._settings.run_timeout)
-        # If setup added to the user's index, their chunks would be in every side. It then runs again without it.
+        # If setup read or appended to the user's existing index, old chunks would remain, so rerun it without that.
         replaced = set(filter(self.snapshot.is_state, self.setup_activity.written)) - self.copy.left_out
         self.copy.left_out |= replaced
         if replaced & self.setup_activity.read or any(map(self.copy.was_extended, replaced)):

@@ -20,7 +20,7 @@ from ragwhy.targets import places
 
 LARGEST_SOURCE = 2**20  # A larger file is data, and is not searched for paths.
 LIBRARIES = re.compile(r"[/\\](?:site-packages|node_modules)(?:[/\\]|$)")
-_MOST_LIBRARY_BYTES = 100 * 2**20  # This takes a second to copy. Larger libraries are imported in place.
+_MOST_LIBRARY_BYTES = 100 * 2**20  # Copying this much takes about a second. Larger folders are not copied.
 _MOST_OUTSIDE_BYTES = 10 * 2**30
 _EDITABLE_INSTALL = re.compile(r"\.(?:pth|egg-link)$|editable.*\.py$")
 _PACKAGE_GLOBS = ("lib/*/site-packages/*", "Lib/site-packages/*")
@@ -49,7 +49,7 @@ class Snapshot:
         self._variable_names = set(re.findall(r"\b[A-Z][A-Z\d_]{2,}", self.code))
 
     def _texts(self, change: GitChange, programs: Iterable[str]) -> list[tuple[Path, str]]:
-        """The app's code and settings on both sides, and its commands. Each text comes with its folder."""
+        """(folder, text) pairs for the app's code and settings, before and after the change, and for its commands."""
         texts = [
             (Path(path).parent, text)
             for path, text in self.sources.items()
@@ -64,7 +64,9 @@ class Snapshot:
         return bool(LIBRARIES.search(path) or places.environment_of(Path(path).parent))
 
     def is_state(self, path: str) -> bool:
-        """Whether the file may be built data, such as an index: not in git, shared, installed or a dotenv file."""
+        """Whether the file may be generated data, such as an index. Files in git, under --share, in installed packages,
+        and dotenv files are not.
+        """
         if path not in self.files or path in self.in_git or not stat.S_ISREG(self.files[path].st_mode):
             return False
         is_shared = any(map(Path(path).is_relative_to, self.shared))
@@ -158,7 +160,7 @@ def _data_variables(code: str) -> list[tuple[Path, str]]:
 
 
 def digest_in_place(code: Iterable[Path]) -> str:
-    """A hash of the code and settings, for an app that runs without a copy. The app may write data, so none counts."""
+    """A hash of the code and settings of an app that runs without a copy. It omits data, which the app may write."""
     state = b""
     with suppress(RagwhyError):
         state = git(Path(), "rev-parse", "HEAD") + git(Path(), "diff-index", "-p", "HEAD", "--")

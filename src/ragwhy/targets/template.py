@@ -64,7 +64,7 @@ def _fill(shape: Any, values: Mapping[str, Any]) -> Any:
 
 
 def _items(shape: Any, values: Mapping[str, Any]) -> list[Any]:
-    """Within a list, the history stands for its messages."""
+    """Fill in one list item. A lone {{history}} expands to one item for each message."""
     alone = _PLACEHOLDER.fullmatch(shape) if isinstance(shape, str) else None
     return messages(values[HISTORY]) if alone and alone[1] == HISTORY else [_fill(shape, values)]
 

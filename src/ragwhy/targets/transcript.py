@@ -17,7 +17,7 @@ def latest_turn(fields: dict[str, Any]) -> list[Message]:
 
 
 def answer(turn: list[Message]) -> str | None:
-    """The closing message. An agent that stopped at a tool gave an empty answer."""
+    """The text of the final message. It is empty if the agent ended on a tool call or a tool's result."""
     if not turn:
         return None
     return turn[-1].text if turn[-1].role == "assistant" and not turn[-1].tool_calls else ""

@@ -44,7 +44,7 @@ def _watch(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _guard(path: str, appends: bool) -> None:
-    """Refuse a write to the checkout, or one that replaces older data elsewhere. Logs and caches are allowed."""
+    """Refuse to change the checkout, or to overwrite other files that predate the copy, except logs and caches."""
     real = os.path.realpath(path)
     if any(_within(real, folder) for folder in _writable):
         return
@@ -63,7 +63,7 @@ def _in_copy(path: str) -> str:
 
 
 class _Finder:
-    """Finds a module with the other finders. If it is in the checkout, as an editable install is, uses the copy."""
+    """An import finder that loads a module from the copy if it resolves to the checkout, as editable installs do."""
 
     @classmethod
     def find_spec(cls, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
@@ -75,7 +75,7 @@ class _Finder:
             if spec and list(map(_in_copy, folders)) != folders:
                 spec.submodule_search_locations = list(map(_in_copy, folders))
             return spec
-        # A package that was installed from the checkout's src folder, but not as editable, is out of date.
+        # A non-editable install of the checkout's own package is stale, so prefer the one in the copy's src folder.
         in_src = os.path.join(_copy, "src", name, "__init__.py")
         origin = in_src if "site-packages" in spec.origin and os.path.exists(in_src) else _in_copy(spec.origin)
         if origin != spec.origin and not os.path.exists(origin):

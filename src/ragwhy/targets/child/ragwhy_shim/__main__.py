@@ -16,7 +16,7 @@ from .binding import Binding
 from .loading import LOOP, Unusable, finished
 from .objects import plain
 
-# The pipes move out of the app's reach, so that nothing it prints or reads can disturb them.
+# Keep private copies of stdin and stdout, so that the app's own reads and prints cannot corrupt the protocol.
 _requests, _replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
@@ -25,7 +25,7 @@ _sending = threading.Lock()
 
 @contextmanager
 def _replying(request: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Send what the block puts in the message, or else its error. Even sys.exit fails only this call."""
+    """Yield a dict for the reply and then send it. Any exception, even SystemExit, is sent as this call's error."""
     message, started = {"id": request["id"]}, time.perf_counter()
     try:
         yield message
@@ -57,7 +57,7 @@ def main() -> None:
     async def answer_async(request: dict[str, Any]) -> None:
         with _replying(request) as message:
             work = asyncio.current_task()
-            # By this time ragwhy has stopped waiting for the reply.
+            # Cancel the call once ragwhy has timed out and stopped waiting for the reply.
             timer = LOOP.call_later(description["timeout"] + 1, work.cancel if work else str)
             reply = target.call(request)
             message["reply"] = plain(await reply if inspect.isawaitable(reply) else reply, description["attributes"])
@@ -70,7 +70,7 @@ def main() -> None:
             elif description["threads"]:
                 threading.Thread(target=answer, args=[request], daemon=True).start()
             else:
-                answer(request)  # This thread built the target, and SQLite allows no other.
+                answer(request)  # A SQLite connection works only in the thread that built the target.
 
     if target.is_async:
         LOOP.run_until_complete(LOOP.run_in_executor(None, dispatch))

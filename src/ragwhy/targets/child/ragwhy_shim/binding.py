@@ -42,7 +42,7 @@ class Binding:
         self._inputs = set(filter(self._takes, inputs))
         if unsent := ", ".join(sorted(inputs - self._inputs)):
             print(f"{self._name} has no parameter for the rows' {unsent}: not passed.", file=sys.stderr)
-        # A row may lack an input that others have, and a conversation opens with no history.
+        # Required parameters need fallbacks, since a row may lack an input and a first turn has no history.
         required = {each.name for each in named if each.default is each.empty} & {*inputs, self._history, "contexts"}
         self._absent: dict[str, Any] = {name: [] if name == self._history else None for name in required}
         self._arguments("", {})
@@ -80,7 +80,7 @@ class Binding:
         return positional, named
 
     def _reject_unused(self, names: list[str]) -> None:
-        """A run records each --set, so each must have an effect. Settings that replay takes from a run are exempt."""
+        """Reject a --set that has no effect, as the run would record it. Values from an earlier run are not checked."""
         k_names = [name for name in names if self._k and name in (*_K_NAMES, self._k.name)]
         if any(self._values[name] != self._values[k_names[0]] for name in k_names):
             raise Unusable(f"--set {' and --set '.join(k_names)} each give the k of {self._name}. Keep one.")

@@ -18,7 +18,7 @@ _WRONG_SHAPE = (TypeError, ValueError, KeyError, AttributeError, AssertionError)
 
 
 def adapted(target: Any, settings: set[str]) -> Callable[..., Any] | None:
-    """A function that asks this object, or None if it belongs to no known framework."""
+    """Wrap a LangChain or LlamaIndex object as a function of a question. Return None for any other object."""
     if _has(target, "invoke", "get_input_schema"):
         return Runnable(target, settings)
     owner: Any = getattr(target, "__self__", None)
@@ -47,8 +47,8 @@ def _chat(engine: Any) -> Callable[..., Any]:
 
 
 class Runnable:
-    """Calls a chain. One that declares no input is tried with text first, since a chain that wants text would
-    accept a dict without an error.
+    """Calls a LangChain runnable. If it declares no input keys, a string is tried before a dict, since a chain that
+    expects a string would accept a dict without an error.
     """
 
     def __init__(self, runnable: Any, settings: set[str]) -> None:
@@ -56,7 +56,7 @@ class Runnable:
         self._configurable = {spec.id for spec in getattr(runnable, "config_specs", ())}
         classic = hasattr(runnable, "input_keys")
         self._takes_dict: bool | None = True if self.keys or classic else None
-        # A classic chain and a graph declare all their keys, where a piped chain shows only those of its first step.
+        # A legacy Chain or a graph declares all its input keys, but `a | b` declares only those of its first step.
         self._declares_all = bool(self.keys) and (classic or hasattr(runnable, "builder"))
         self._has_async_steps = False
         self._warned: set[str] = set()
@@ -65,7 +65,7 @@ class Runnable:
         # LangChain has had this counter since 0.3.49.
         counter = getattr(import_module("langchain_core.callbacks"), "UsageMetadataCallbackHandler", None)
         counters = [counter()] if counter else []
-        fresh = dict.fromkeys(("thread_id", "session_id"), uuid4().hex)  # No row may remember another.
+        fresh = dict.fromkeys(("thread_id", "session_id"), uuid4().hex)  # New ids stop rows from sharing chat memory.
         reply = self._invoke(question, inputs, {"callbacks": counters, "configurable": fresh | inputs})
         if not (by_model := counters and counters[0].usage_metadata):
             return reply
@@ -97,7 +97,7 @@ class Runnable:
             try:
                 return self._runnable.invoke(chain_input, config, **keywords)
             except TypeError as error:
-                if "synchronous" not in str(error):  # LangChain and LangGraph both say so of an async step.
+                if "synchronous" not in str(error):  # LangChain and LangGraph use this word when a step is async-only.
                     raise
                 self._has_async_steps = True
         return loading.finished(self._runnable.ainvoke(chain_input, config, **keywords))
@@ -141,5 +141,5 @@ def _input_keys(runnable: Any) -> list[str]:
 
 
 def _wanted_a_dict(error: Exception) -> bool:
-    """Python and LangChain both name the type that they got, or the one that they wanted."""
+    """Whether the error suggests that the chain expected a dict: such messages name the actual or expected type."""
     return bool({"str", "string", "dict", "mapping"} & set(re.findall(r"[a-z]+", str(error).lower())))

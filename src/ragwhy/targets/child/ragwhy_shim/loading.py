@@ -55,7 +55,7 @@ def signature(function: Any) -> inspect.Signature:
 
 
 def takes(function: Any, name: str) -> bool:
-    """Whether a keyword of this name, after the question, has an effect."""
+    """Whether the function accepts and uses this keyword argument. Its first parameter is reserved for the question."""
     parameters = list(signature(function).parameters.values())
     if named := [each for each in parameters if each.name == name and each.kind is not each.VAR_KEYWORD]:
         return named[0] is not parameters[0] and named[0].kind is not named[0].POSITIONAL_ONLY
@@ -84,7 +84,7 @@ def _discards_extras(function: Any) -> bool:
 
 
 def _file(path: Path) -> ModuleType:
-    """Import a file. Its own imports are looked for in its folder, above its package, and in its project."""
+    """Import a file, after adding its folder, its top package's parent and its project's root to sys.path."""
     above_package = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
     outside_cwd = [folder for folder in path.parents if not Path.cwd().is_relative_to(folder)]
     projects = [each for each in outside_cwd if (each / ".git").exists() or (each / "pyproject.toml").exists()][:1]
@@ -99,7 +99,7 @@ def _file(path: Path) -> ModuleType:
 
 
 def _is_factory(target: Any) -> bool:
-    """A class, or a function that has no place for a question."""
+    """Whether the target must be called to build the pipeline: it is a class, or a function that takes no question."""
     if inspect.isclass(target):
         return True
     if not callable(target) or hasattr(target, "retrieve"):

@@ -7,7 +7,7 @@ from numbers import Integral, Number
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-_DEEPEST = 8  # Objects may refer back to their parents.
+_MAX_DEPTH = 8  # Objects may refer back to their parents.
 
 
 class Counted(NamedTuple):
@@ -18,7 +18,7 @@ class Counted(NamedTuple):
 
 
 def plain(reply: Any, attributes: list[str]) -> Any:
-    """`attributes` are the names to look for on an object that declares no fields."""
+    """Convert a reply to JSON values. From an object, read its declared fields and any of these `attributes`."""
 
     def convert(value: Any, depth: int) -> Any:
         if value is None or isinstance(value, (str, bool)):
@@ -41,7 +41,7 @@ def plain(reply: Any, attributes: list[str]) -> Any:
         reply = reply.get_response()
     if type(reply) is tuple and len(reply) == 2 and isinstance(reply[0], str) and isinstance(reply[1], (list, tuple)):
         reply = {"answer": reply[0], "contexts": reply[1]}
-    return convert(reply, _DEEPEST)
+    return convert(reply, _MAX_DEPTH)
 
 
 def _fields(value: Any, attributes: list[str]) -> Mapping[Any, Any]:
