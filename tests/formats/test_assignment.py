@@ -193,3 +193,10 @@ def test_a_golden_sets_unread_column_is_named_with_a_ready_map(tmp_path, caplog)
     with caplog.at_level("INFO", "ragwhy"):
         ragwhy.load(golden, golden=golden)
     assert "--map relevant_passages=quotes_any" in caplog.text
+
+
+def test_a_misspelt_key_after_a_wildcard_is_no_empty_result(rows):
+    with pytest.raises(InputError, match="no such column"):
+        rows({"question": "q", "trace": {"hits": [{"body": ONE}]}}, contexts="trace.hits[*].text")
+    (row,) = rows({"question": "q", "trace": {"hits": []}}, contexts="trace.hits[*].text")
+    assert row.contexts == []

@@ -1,5 +1,7 @@
 """A run: what a pipeline did with each question of a golden set."""
 
+import re
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
@@ -8,6 +10,7 @@ KEYLESS = "keyless"  # The evaluator of ragwhy's own scores, which are saved but
 ANSWERED_BY = "answered by"  # The key in a run's `evaluators` that lists the models that really judged.
 HUGE = 1e100  # A number this large counts as infinite, since the statistics would overflow.
 MODEL_COLUMNS = ("model", "model_name")  # The columns in which a file may name the model that answered.
+UUID = re.compile(r"[\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-f]{12}(?:#.*)?", re.IGNORECASE)
 
 Number = Annotated[float, Meta(gt=-HUGE, lt=HUGE)]
 
@@ -77,10 +80,26 @@ class Row(Struct, omit_defaults=True, forbid_unknown_fields=True):
     random_ids: list[str] | None = None
 
 
-def with_labelled_ids(rows: list[Row]) -> list[Row]:
-    """The rows with their passages' UUIDs as ids, if those are what the labels name."""
+def labelled_ids(rows: Sequence[Row]) -> set[str]:
+    return {name for row in rows for name in row.relevant_ids or ()}
+
+
+def retrieved_ids(rows: Sequence[Row]) -> set[str]:
+    return {name for row in rows for name in row.context_ids or ()}
+
+
+def are_uuids(names: Collection[str]) -> bool:
+    return bool(names) and all(map(UUID.fullmatch, names))
+
+
+def with_labelled_ids(rows: list[Row], baseline: Sequence[Row] = ()) -> list[Row]:
+    """The rows with their passages' UUIDs as ids, if their labels, or else the baseline's, name passages that way."""
     uuids = {name for row in rows if row.random_ids for name in {*row.random_ids} - {*(row.context_ids or ())}}
-    if not uuids or all(uuids.isdisjoint(row.relevant_ids or ()) for row in rows):
+    if not uuids:
+        return rows
+    labels = labelled_ids(rows) or labelled_ids(baseline)
+    # After a re-index the labels name other UUIDs, and each passage needs its own id to be matched by its text.
+    if uuids.isdisjoint(labels) and (not are_uuids(labels) or are_uuids(retrieved_ids(rows))):
         return rows
     return [structs.replace(row, context_ids=row.random_ids or row.context_ids, random_ids=None) for row in rows]
 

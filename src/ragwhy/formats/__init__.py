@@ -99,7 +99,14 @@ def _with_paths(document: Document, columns: Columns) -> Document:
     def follow(record: Cells) -> Cells:
         for path in paths:
             with suppress(ValueError):  # A text that is not valid JMESPath may still be the name of a column.
-                record = record | mapping.apply({path: path}, record)
+                if not _misses_every_item(path, record):
+                    record = record | mapping.apply({path: path}, record)
         return record
 
     return document.changed(follow) if paths else document
+
+
+def _misses_every_item(path: str, record: Cells) -> bool:
+    """JMESPath gives [] for `hits[*].body` if no hit has a body. A misspelt key must not pass for an empty result."""
+    items = re.fullmatch(r"(.+)\[\*?\]\.[^\[|]+", path)
+    return bool(items and mapping.search(path, record) == [] and mapping.search(items[1], record))

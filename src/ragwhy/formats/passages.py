@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ragwhy.core import conversation
 from ragwhy.core.places import KINDS
-from ragwhy.core.run import Row, with_labelled_ids
+from ragwhy.core.run import UUID, Row, with_labelled_ids
 from ragwhy.formats import literals, scalars
 from ragwhy.formats.mapping import opened
 
@@ -21,7 +21,6 @@ _OTHER_TEXT_KEY = re.compile(r"(?i)(?:text|contents?|snippet|excerpt|preview)$|^
 # LangChain, Qdrant, Milvus and others keep a passage's details in an object under one of these keys.
 _HOLDERS = ("kwargs", "payload", "entity", "metadata", "meta")
 _FILE_NAME = re.compile(r"\.[a-zA-Z]{2,4}$")
-_UUID = re.compile(r"[\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-f]{12}(?:#.*)?", re.IGNORECASE)
 
 PLACE = rf"({KINDS})s?(?:_?(?:num|number|no|index|idx|label|id|name|title)s?)?"
 
@@ -50,7 +49,7 @@ def read(item: Any) -> Passage:
         return Passage("" if scalars.is_blank(item) and not isinstance(item, str) else scalars.text(item))
     names = [ids[0] for ids in id_choices(item).values()]
     # A UUID changes whenever the index is rebuilt, so any other id is preferred.
-    name = next((name for name in names if not _UUID.fullmatch(name)), names[0] if names else None)
+    name = next((name for name in names if not UUID.fullmatch(name)), names[0] if names else None)
     return Passage(_text(item), name, names[0] if names and names[0] != name else None)
 
 

@@ -15,7 +15,7 @@ from ragwhy.core.garbage import collector_paused
 from ragwhy.core.index import Lists
 from ragwhy.core.overlap import Bag, Haystack
 from ragwhy.core.progress import tracked
-from ragwhy.core.run import ANSWERED_BY, Row, Run
+from ragwhy.core.run import ANSWERED_BY, Row, Run, with_labelled_ids
 from ragwhy.core.settings import Settings
 from ragwhy.formats.columns import unread_notice
 from ragwhy.gate import pairing
@@ -156,6 +156,7 @@ class Comparison(Struct):
 @collector_paused()
 def compare(baselines: Sequence[Run], head: Run, settings: Settings) -> Comparison:
     *baselines, recorded_head = masked_alike([*baselines, head])
+    recorded_head = structs.replace(recorded_head, rows=with_labelled_ids(recorded_head.rows, baselines[0].rows))
     head = with_baseline_ids(baselines[0], recorded_head)
     runs = [*baselines, head]
     if rowless := [run.source for run in runs if not run.rows]:

@@ -4,7 +4,7 @@ from msgspec import structs
 
 from ragwhy.core.errors import CannotCompare
 from ragwhy.core.places import PLACE
-from ragwhy.core.run import Row, Run
+from ragwhy.core.run import UUID, Row, Run, are_uuids, labelled_ids, retrieved_ids
 from ragwhy.core.text import is_rewritten, overlap, squash
 from ragwhy.metrics.document_ids import document_names, without_fragment
 
@@ -14,11 +14,15 @@ SAME_TEXT = 0.7  # Two passages with this much overlap are versions of one.
 
 def with_baseline_ids(baseline: Run, head: Run) -> Run:
     """The head with the baseline's ids for the same texts, if all of its ids are new. Otherwise the same object."""
-    old, new = ({name for row in run.rows for name in row.context_ids or ()} for run in (baseline, head))
+    old, new, labels = retrieved_ids(baseline.rows), retrieved_ids(head.rows), labelled_ids(baseline.rows)
+    if old and are_uuids(labels & new) and not any(map(UUID.fullmatch, old)):
+        raise CannotCompare(
+            f"The labels and {head.source} name passages by UUID, and {baseline.source} does not, so it would score "
+            "zero and any head would pass. Save the baseline again, with --golden."
+        )
     if len(old) < LEAST_IDS or 2 * len(new) < len(old) or not old.isdisjoint(new):
         return head
     old_ids, editions = _match_by_text(baseline, head)
-    labels = {name for row in baseline.rows for name in row.relevant_ids or ()}
     documents = document_names([Row("", context_ids=list(new), relevant_ids=dict.fromkeys(labels, 1))])
     labelled, retrieved = ({documents.get(name, name) for name in names} for names in (labels, new))
     # If the labels already fit the new ids, a translation of only some of them would do more harm than good.
