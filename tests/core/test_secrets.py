@@ -224,3 +224,7 @@ def test_a_struct_keeps_its_ids_kinds_and_keys():
 
 def test_text_is_masked_before_it_is_clipped():
     assert clip(f"it said {remember(KEY)} and more", 16) == "it said *** and…"
+
+
+def test_every_secret_to_the_right_of_its_name_is_masked():
+    assert public("password\thunter25\thunter26\trotated\tv1.2.3a") == "password\t***\t***\trotated\tv1.2.3a"

@@ -200,3 +200,8 @@ def test_a_misspelt_key_after_a_wildcard_is_no_empty_result(rows):
         rows({"question": "q", "trace": {"hits": [{"body": ONE}]}}, contexts="trace.hits[*].text")
     (row,) = rows({"question": "q", "trace": {"hits": []}}, contexts="trace.hits[*].text")
     assert row.contexts == []
+
+
+def test_a_filter_that_compares_a_text_with_a_number_is_refused(rows):
+    with pytest.raises(InputError, match="no such column"):
+        rows({"question": "q", "trace": {"hits": [{"score": "high"}]}}, contexts="trace.hits[?score > `0.5`].score")

@@ -314,10 +314,12 @@ def _in_tables(text: str) -> Iterator[Span]:
             name = headings.get(i, "")
             # The first column may name the rows, so a plain word counts as a password only in later columns.
             is_password = mark != "," and i > (0 if cells[0][1] else 1) and _PASSWORD.search(name)
+            is_beside_name = mark != "," and 0 < len(left_cell) <= 40 and _reads_as_secret(left_cell, value)
             if (
                 (name and _reads_as_secret(name, value))
                 or (is_password and len(value) >= SHORTEST and value.isalpha() and is_secret(name, value))
-                or (mark != "," and 0 < len(left_cell) <= 40 and _reads_as_secret(left_cell, value))
+                or is_beside_name
             ):
                 yield start + cell.index(value), start + cell.index(value) + len(value)
-            start, left_cell = start + len(cell) + 1, value
+            # A row may hold several secrets under one name, such as one for each environment.
+            start, left_cell = start + len(cell) + 1, left_cell if is_beside_name else value

@@ -98,7 +98,8 @@ def _with_paths(document: Document, columns: Columns) -> Document:
 
     def follow(record: Cells) -> Cells:
         for path in paths:
-            with suppress(ValueError):  # A text that is not valid JMESPath may still be the name of a column.
+            # A text that is not valid JMESPath may still name a column. Comparing a text with a number is a TypeError.
+            with suppress(ValueError, TypeError):
                 if not _misses_every_item(path, record):
                     record = record | mapping.apply({path: path}, record)
         return record

@@ -166,5 +166,5 @@ def _python_in(folder: Path) -> str | None:
 
 
 def _is_key(name: str, default: Any) -> bool:
-    """Whether a parameter is a credential, even if it has no value yet, as in api_key=None."""
+    """Whether a parameter is a credential, even if it has no value yet."""
     return is_secret(name, default) or bool(not default and SECRET_NAME.search(name))
