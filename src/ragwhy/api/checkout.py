@@ -199,11 +199,11 @@ def _recording_notices(runner: "Runner", before: Spending, head: Run) -> list[st
     if runner.settings.no_record or runner.settings.gates_latency:
         return []
     if not (runner.replays or any(call.kind == "chat" for row in head.rows for call in row.calls)):
-        return ["No call to a language model passed through the recorder, so the statistics stand alone."]
+        return ["No call to a language model passed through the recorder, so no reply could be reused."]
     spent = runner.spent() or before
     if spent.paid_calls > before.paid_calls and spent.replayed_calls == before.replayed_calls:
         return [
-            "No request of the baseline repeated one of the head's, so the statistics stand alone. Either the change "
+            "No request of the baseline repeated one of the head's, so no reply could be reused. Either the change "
             "alters them all, or the prompt holds something that is new each time, such as the time."
         ]
     return []

@@ -18,7 +18,7 @@ def reversal(result: Investigation, change: GitChange | None) -> Fix | None:
         return None
     patch = safe_patch(change, change.undone(hunks))
     diff = patch.diff if patch and len(patch.diff) <= _LONGEST_SHOWN else ""
-    return Fix("reversal", "It undoes the guilty lines, and with them what they were for.", diff)
+    return Fix("reversal", "The patch undoes the guilty lines, and with them what they were for.", diff)
 
 
 def _confirmed(result: Investigation, change: GitChange) -> list[Hunk]:

@@ -114,7 +114,8 @@ def _cause(title: str, cause: Cause, result: Investigation) -> str:
         points.append(f"{tested.status.capitalize()}: {tested.result}")
     if cause.runner_up:
         points.append(f"Or {cause.runner_up.kind}: to tell, {cause.runner_up.test}.")
-    parts.append("\n".join([*(f"- {prose(point)}" for point in points), f"- **Try:** {prose(cause.fix)}"]))
+    tips = [f"- **Try:** {prose(tip)}" for tip in wording.advice(cause, result)]
+    parts.append("\n".join([*(f"- {prose(point)}" for point in points), *tips]))
     if cause.opinion:
         parts.append(_opinion(wording.opinion_title(cause), cause.opinion))
     if cause.examples:

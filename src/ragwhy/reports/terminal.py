@@ -115,7 +115,8 @@ def _cause(screen: Screen, title: str, cause: Cause, result: Investigation, verb
             screen.line(pointer.note, indent=4)
         for line in pointer.diff:
             screen.line((line, _DIFF_STYLES.get(line[0], "dim")), indent=4)
-    screen.line(("Try: ", "bold"), cause.fix, indent=2)
+    for tip in wording.advice(cause, result):
+        screen.line(("Try: ", "bold"), tip, indent=2)
     for line in cause.evidence:
         screen.line(line, indent=2)
     if cause.examples:

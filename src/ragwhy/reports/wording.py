@@ -95,6 +95,8 @@ def _measured_headline(gate: Gate) -> str:
         how = f"fell, perhaps by {why}" if all(metric.gated for metric in gate.inconclusive) else "moved"
         return f"but inconclusive: {moved} {how}{caveat}"
     failed = [metric for metric in (*gate.metrics, *gate.slices) if metric.status == "fail"]
+    if not (gate.passed or failed) and gate.state == "pipeline":  # Only the command of --check fails with no metric.
+        return "the scores hold, but the check fails"
     if failed and gate.state != "pipeline" and all(metric.drop <= 0 for metric in failed):
         return f"no mean fell, but {failed[0].name} breaks a rule of yours"
     if failed and all(metric.name in SPENDING for metric in failed):
@@ -186,7 +188,7 @@ def plain_text(result: Investigation, limit: int = 50) -> str:
         for pointer in pointers(cause, result):
             parts = (f"{pointer.label}: {pointer.code}{pointer.text}", pointer.note, *pointer.diff)
             lines += [f"  {part}" for part in parts if part]
-        lines += [f"  {line}" for line in (*cause.evidence, f"Try: {cause.fix}")]
+        lines += [f"  {line}" for line in (*cause.evidence, *(f"Try: {tip}" for tip in advice(cause, result)))]
     lines += [f"  {reason}" for reason in gate.reasons]
     if gate.hurt and gate.hurt[0].question:
         lines.append(f"Got worse ({len(gate.hurt)}):")
@@ -228,9 +230,15 @@ def cause_label(cause: Cause) -> str:
     basis = ""
     if cause.source == "model":
         checked = f", found by the model and checked on {cause.checked} rows"
-        basis = checked if cause.checked else ", on the model's word alone"
+        basis = checked if cause.checked else ", named by the model"
     tested = f", {cause.experiment.status}" if cause.experiment else ""
     return f"{cause.stage}: {cause.kind}, {cause.confidence} confidence{basis}{tested}"
+
+
+def advice(cause: Cause, result: Investigation) -> list[str]:
+    """What to try, unless a tested patch already mends the cause."""
+    is_mended = cause.proved_hunks and result.fix and result.fix.kind != "reversal"
+    return [] if is_mended else [cause.fix]
 
 
 def accounts_for(cause: Cause, gate: Gate) -> str:

@@ -98,6 +98,7 @@ class Sides:
         replaced = set(filter(self.snapshot.is_state, self.setup_activity.written)) - self.copy.left_out
         self.copy.left_out |= replaced
         if replaced & self.setup_activity.read or any(map(self.copy.was_extended, replaced)):
+            log.info("Setup built on files that it had made before, so it runs again without them.")
             self._set_up(files)
 
     @contextmanager

@@ -116,7 +116,10 @@ def matching(case: Case) -> Iterator[Finding]:
     yield Finding(
         mask=case.list_changed,
         summary=f"{out_of(case, case.list_changed, case.worked, 'question')} now get other passages, or another order",
-        evidence=[f"They keep {kept:.0%} of their results. Of the {len(lost)} lost, {elsewhere} come back for others."],
+        evidence=[
+            f"The changed lists keep {kept:.0%} of their passages. Of the {len(lost)} that they lost, {elsewhere} are "
+            "still retrieved for other questions."
+        ],
     )
     changed = case.where(case.list_changed)
     lists = Counter(results for _, results in {(pair.question, tuple(pair.new)) for pair in changed if any(pair.new)})

@@ -59,5 +59,5 @@ def _estimate(trials: Trials) -> str:
     plan = f"Replaying in at most {limit}, on up to {len(trials.sample.names)} questions at a time"
     if not (calls := [call for row in trials.sample.head.values() for call in row.calls if call.kind != "embedding"]):
         return plan
-    price = f", or ${cost:.2f}" if (cost := cost_of(calls)) else ""
+    price = f", or ${cost:.2f}" if (cost := cost_of(calls) or 0) >= 0.005 else ""
     return f"{plan}. A proof seldom costs more than one full run: {len(calls):,} paid calls{price}"
