@@ -154,7 +154,9 @@ def test_try_judges_a_patch_in_a_copy(repo):
         (repo.root.parent / "mine.patch").write_text(repo.git("diff") + "\n")
         repo.git("checkout", "-q", ".")
         app = ["--change", "main", "--golden", "golden.jsonl", "--run", APP["run"], "--no-record"]
-        return cli("try", "--patch", "../mine.patch", *app, *flags).exit_code
+        return cli("try", "--patch", "../mine.patch", *app, *flags)
 
-    assert (tried("30"), tried("9"), tried("30", "--check", "false"), tried("8")) == (0, 1, 1, 2)
+    results = tried("30"), tried("9"), tried("30", "--check", "false"), tried("8")
+    assert [result.exit_code for result in results] == [0, 1, 1, 2]
+    assert "the scores hold, but the check fails" in results[2].output
     assert not repo.git("status", "--porcelain")
