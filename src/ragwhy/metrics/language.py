@@ -100,6 +100,6 @@ def _is_foreign(language: Language, question: str, text: str, other: str) -> boo
 
 def is_gibberish(answers: Sequence[str]) -> bool:
     """Whether the answers are noise. Real answers share common words such as "the", and noise does not."""
-    texts = [text for text in answers if "Latin" in scripts(text)]
+    texts = [text for text in answers if 2 * (sizes := scripts(text))["Latin"] > sizes.total()]
     shared = Counter(word for text in texts for word in set(plain_words(text)))
     return len(texts) >= max(5, len(answers) / 2) and max(shared.values(), default=0) < max(2, len(texts) / 7)
