@@ -149,6 +149,7 @@ def test_long_hostile_text_is_read_once():
         "sk-",
         "@",
     ]
+    pieces += [" secret: |\n", "secret=\n", 'secret=(\n"', "name: key\n value: ", "machine a login key ", "ENV key \n"]
     draw = random.Random(0)
     for text in [*(piece * 20_000 for piece in pieces), "".join(draw.choices(pieces, k=50_000))]:
         assert redact(f"{text}=\n?key={KEY}").endswith("***")
@@ -228,3 +229,63 @@ def test_text_is_masked_before_it_is_clipped():
 
 def test_every_secret_to_the_right_of_its_name_is_masked():
     assert public("password\thunter25\thunter26\trotated\tv1.2.3a") == "password\t***\t***\trotated\tv1.2.3a"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("secret", [KEY, "swordfish"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '"password":\n  "@",\n"user":\n  "app"',
+        '   "password":\n-    "@",\n+    "@",\n   "user": "app"',
+        'password = (\n    "@"\n    "@")\nuser = "app"',
+        "api_key = \\\n    '@'  # rotated",
+        "db:\n  password: |\n    @\n\n    @\n  user: app",
+        "+api_key: >- # rotated\n+  @\n+user: app",
+        "- name: DB_PASSWORD\n  value: @\n- name: DB_USER\n  value: app",
+        '+  - name: "API_KEY"\n+    value: "@"',
+        "- name: API_KEY\n  value: |\n    @\n- name: USER",
+        '{"name": "API_KEY", "value": "@"}',
+        "FROM python\nENV API_KEY @\nENV MODE fast",
+        '+ENV  DB_PASSWORD\t"@"',
+        "machine h login u password @",
+        "machine h\n  login u\n  password @\ndefault login u password @",
+        "RUN echo machine example.com login u password @ > .netrc",
+    ],
+)
+def test_a_value_apart_from_its_name_is_masked_and_the_lines_stay(layout, secret, newline):
+    layout = layout.replace("\n", newline)
+    masked = layout.replace("@", "***")
+    assert public(layout.replace("@", secret)) == public(masked) == masked
+
+
+def test_a_bare_value_below_its_name_is_masked_if_it_reads_as_a_secret():
+    assert public(f"password:\n  {KEY}\nuser: app") == "password:\n  ***\nuser: app"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Reset your password\nOpen the settings",
+        'To reset your password:\n"Open the settings"',
+        "Forgot your password:\nSettings\n",
+        "password:\n  min_length: 12\n  rotate: true",
+        '"password":\n  "min_length": 12',
+        "secrets:\n- database1\n",
+        "If you lose your password:\nhelp@example.com",
+        "API_KEY=\nMODEL=gpt4o\n",
+        'class Credentials:\n    """What a user logs in with."""',
+        "if not api_key:\n    return\n",
+        "password = (\n    read_password()\n)",
+        "key: |\n  The main point of the text.",
+        "- name: API_KEY\n  valueFrom:\n    secretKeyRef:\n      name: app",
+        "- name: MAX_TOKENS\n  value: 512",
+        "Keep it secret\nvalue: high",
+        "ENV API_KEY $API_KEY",
+        "Set the ENV key first.",
+        "Go to the machine and login with password authentication.",
+        "The default login and password are printed on the box.",
+    ],
+)
+def test_what_only_follows_a_secret_name_stays(text):
+    assert public(text) == text

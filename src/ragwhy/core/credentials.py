@@ -114,12 +114,28 @@ _LONGEST_NAME = 80
 _NAME_AND_SIGN = re.compile(
     r"""
     (?P<name>[\w.-]{1,160}+)(?:\\*+["']\]?|\ provided|\*\*|`)?
+    (?P<value_field>,?\s++[-+]?\ *+["']?value["']?(?=:))?  # as in Kubernetes
     (?P<sign>[ \t]*+(?::\ [\w.\[\]]{1,30}(?:\ \|\ None)?\ =|:=|=>|=(?!=)|%3[Dd]|:(?:\*\*(?=\ ))?|(?<=["']),)[ \t]*+
-    | \ is:?\ | >(?=[^<\s]{1,200}+</) | \ (?!-))
+    | \ is:?\ | >(?=[^<\s]{1,200}+</) | [ \t]++(?!-))
     """,
     re.VERBOSE | re.ASCII,
 )
 _PAIR_OPENING = re.compile(r"""[(\[]b?\\{0,7}["']$""")
+_NAME_FIELD = re.compile(r"""name["']?: *["']?\Z""")
+# A space alone assigns a value only in an option, a Dockerfile and a netrc file. A line may start with a diff's mark.
+_ENV_OR_NETRC = re.compile(
+    r"(?m)(?:^[-+]?[ \t]*+ENV|(?:(?<![a-z,] )machine\s++\S++|machine \w++[.-]\S++|^[-+ ]?default)"
+    r"[\s+-]++login\s++\S++)[\s+-]++\Z"
+)
+_YAML_BLOCK = re.compile(r"[|>][-+\d]{0,2}+ *+(?:#.*+)?\s*?\n(?=[-+ ]( *+))(?P<lines>(?:[-+ ]\1.*+\n?|\r?\n)++)")
+_BLOCK_LINE = re.compile(r"(?m)^[-+ ] *+(?P<value>[^\r\n]+)")
+# The value is alone on its line, and is quoted or indented. That rules out nested keys and sentences.
+_VALUE_LINE = re.compile(
+    r"""[(\\]?[ \t\r]*+\n(?:[-+](?! \w))?[ \t]*+(?:[bruf]?(?P<quote>["']))?"""
+    r"""(?P<value>(?(quote)(?:\\.|(?!(?P=quote)).)++|(?<=[ \t])[^\s"'`:=()\[\]{},]++=*+))"""
+    r"""(?(quote)["'])[ ,;)}\]\\]*+(?=#|\r?$)""",
+    re.MULTILINE,
+)
 _VALUE = re.compile(
     r"""
     (?:Secret\w{0,9}\(|\[)?[bruf]?(?P<quote>\\{0,7}["'])(?P<quoted>(?:\\.?|[^\\\n])*?)(?:(?P=quote)|$)
@@ -226,7 +242,7 @@ def _offsets(lower: bytes, stem: bytes) -> Iterator[int]:
 
 def _by_name(text: str, lower: bytes, stems: list[bytes]) -> Iterator[Span]:
     """Find secret values beside their names: in headers, URLs, JSON, reprs, code, command lines and sentences."""
-    position = 0
+    position = below_end = 0
     for offset in sorted(offset for stem in stems for offset in _offsets(lower, stem)):
         if offset < position:
             continue
@@ -235,12 +251,18 @@ def _by_name(text: str, lower: bytes, stems: list[bytes]) -> Iterator[Span]:
         if not (named := _NAME_AND_SIGN.match(text, start)):
             continue
         name, sign, position = named["name"], named["sign"], named.end()
-        if sign == " " and not name.startswith("--"):
+        if sign.isspace() and not (name.startswith("--") or _follows_env_or_login(text, start)):
+            continue
+        if named["value_field"] and not _NAME_FIELD.search(text, max(0, start - 20), start):
             continue
         if sign.strip() == "," and not _PAIR_OPENING.search(text, max(0, start - 10), start):
             continue
         is_parameter = sign == "=" and text.endswith(("?", "&", ";"), 0, start)
         if not (is_secret_parameter(name, "0" * SHORTEST) if is_parameter else SECRET_NAME.search(name)):
+            continue
+        if offset >= below_end and sign.strip().endswith((":", "=")) and (lines := _lines_below(named)):
+            below_end = lines[-1].end()  # Names within these lines still count, but start no second pass over them.
+            yield from (line.span("value") for line in lines if _is_secret_below(named, line))
             continue
         compound = _COMPOUND_VALUE.match(text, position) if name.lower().endswith(("cookie", "authorization")) else None
         if match := compound or _VALUE.match(text, position):
@@ -252,6 +274,28 @@ def _by_name(text: str, lower: bytes, stems: list[bytes]) -> Iterator[Span]:
                 position = match.end()
 
 
+def _follows_env_or_login(text: str, start: int) -> bool:
+    before = text[max(0, start - 300) : start]
+    return ("ENV" in before or "login" in before) and bool(_ENV_OR_NETRC.search(before))
+
+
+def _lines_below(named: re.Match[str]) -> list[re.Match[str]]:
+    """The lines of a value that starts below its name. Each is masked alone, so that line numbers stay right."""
+    if block := _YAML_BLOCK.match(named.string, named.end()):
+        return list(_BLOCK_LINE.finditer(named.string, *block.span("lines")))
+    lines = [named]
+    while line := _VALUE_LINE.match(named.string, lines[-1].end()):
+        lines.append(line)
+    return lines[1:]
+
+
+def _is_secret_below(named: re.Match[str], line: re.Match[str]) -> bool:
+    """A block or a string in code is surely the name's value. Any other line may be prose that follows a colon."""
+    name, value = named["name"], line["value"]
+    is_sure = line.re is _BLOCK_LINE or (line["quote"] and not named[0].startswith(f"{name}:"))
+    return is_secret(name, value) if is_sure and name.lower() not in _VAGUE_NAMES else _reads_as_secret(name, value)
+
+
 def _is_assigned_secret(named: re.Match[str], match: re.Match[str], part: str) -> bool:
     """Whether the value that follows a secret's name is the secret itself, and not prose or code that mentions it."""
     name, sign, value, text = named["name"], named["sign"].strip(" \t*"), match[part], match.string
@@ -261,7 +305,8 @@ def _is_assigned_secret(named: re.Match[str], match: re.Match[str], part: str) -
         return _reads_as_secret(name, value.rstrip(".!?"))
     if name.lower() in _VAGUE_NAMES and sign in (":", ",", ">"):  # As in "duplicate key: doc-17".
         return _reads_as_secret(name, value) or (len(value) >= 2 * SHORTEST and value.isalnum())
-    if not sign and (name.startswith("--sut-") or len(value) <= 4 or value.isupper()) and _is_word(value):
+    is_option = not sign and name.startswith("--")
+    if is_option and (name.startswith("--sut-") or len(value) <= 4 or value.isupper()) and _is_word(value):
         return False  # It is advice or a line of usage, as in "Check --sut-token or --sut-header."
     if part == "quoted" or match.start(part) > match.start():
         return True
