@@ -245,6 +245,7 @@ def test_every_secret_to_the_right_of_its_name_is_masked():
         "- name: DB_PASSWORD\n  value: @\n- name: DB_USER\n  value: app",
         '+  - name: "API_KEY"\n+    value: "@"',
         "- name: API_KEY\n  value: |\n    @\n- name: USER",
+        ' - name: API_KEY\n-  value: "@"\n+  value: @',
         '{"name": "API_KEY", "value": "@"}',
         "FROM python\nENV API_KEY @\nENV MODE fast",
         '+ENV  DB_PASSWORD\t"@"',

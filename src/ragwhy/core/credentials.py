@@ -122,6 +122,7 @@ _NAME_AND_SIGN = re.compile(
 )
 _PAIR_OPENING = re.compile(r"""[(\[]b?\\{0,7}["']$""")
 _NAME_FIELD = re.compile(r"""name["']?: *["']?\Z""")
+_NEW_VALUE = re.compile(r"""\r?\n\+ *+"?value"?: *+["']?(?P<value>[^\r\n"']+)""")  # A diff shows it after the old one.
 # A space alone assigns a value only in an option, a Dockerfile and a netrc file. A line may start with a diff's mark.
 _ENV_OR_NETRC = re.compile(
     r"(?m)(?:^[-+]?[ \t]*+ENV|(?:(?<![a-z,] )machine\s++\S++|machine \w++[.-]\S++|^[-+ ]?default)"
@@ -272,6 +273,8 @@ def _by_name(text: str, lower: bytes, stems: list[bytes]) -> Iterator[Span]:
                 yield match.span(part)
             elif part == "bare":
                 position = match.end()
+            if named["value_field"] and (new := _NEW_VALUE.match(text, position)) and is_secret(name, new["value"]):
+                yield new.span("value")
 
 
 def _follows_env_or_login(text: str, start: int) -> bool:
