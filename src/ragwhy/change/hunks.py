@@ -33,6 +33,7 @@ class Hunk(Struct, frozen=True):
     action: Action
     old_file: str
     commit: str | None = None  # The commit that wrote most of it; None if it is uncommitted or unknown.
+    above: tuple[str, ...] = ()  # The head's lines just above it, which may name a secret that it holds.
 
     def __hash__(self) -> int:
         return self.number  # Hashing the lines would make sets of large hunks slow.
@@ -68,7 +69,8 @@ class GitChange:
                 if action == "edited" and part == "content" and self._is_lock(diff):
                     start = end = diff.blocks[0].new_at + 1
                     lines = pins.changed(self.old_text(diff.path), self.text(diff.path) or "")
-                hunk = Hunk(len(self.hunks) + 1, diff.path, start, end, *lines, action, diff.old_path, commit)
+                above = tuple(self.lines(diff.path)[max(block.new_at - 10, 0) : block.new_at]) if block.new_at else ()
+                hunk = Hunk(len(self.hunks) + 1, diff.path, start, end, *lines, action, diff.old_path, commit, above)
                 self.hunks.append(hunk)
                 self._parts[hunk] = diff, part if action == "edited" or part == "path" else "content"
 

@@ -77,15 +77,19 @@ def as_suspects(hunks: Sequence[Hunk], reason: str, fits: bool = True) -> list[S
             hunk=hunk.number,
             group=hunks[0].number,
             action=hunk.action,
-            removed=_excerpt(hunk.removed),
-            added=_excerpt(hunk.added),
+            removed=_excerpt(hunk.removed, hunk.above),
+            added=_excerpt(hunk.added, hunk.above),
             left_out=len(hunk.removed[LINES:]) + len(hunk.added[LINES:]),
         )
         for hunk in hunks
     ]
 
 
-def _excerpt(lines: Sequence[str]) -> list[str]:
+def _excerpt(lines: Sequence[str], above: Sequence[str]) -> list[str]:
     # The lines are masked together and before the cut, since a key may span lines, and half a key is still a leak.
-    shown = public("\n".join(line[: 5 * WIDTH] for line in lines[: 3 * LINES])).split("\n")[:LINES]
+    cut = [line[: 5 * WIDTH] for line in (*above, *lines[: 3 * LINES])]
+    masked = public("\n".join(cut)).split("\n")
+    if len(masked) != len(cut):  # A key of several lines became one, so the hunk's first line cannot be found.
+        masked = [*above, *public("\n".join(cut[len(above) :])).split("\n")]
+    shown = masked[len(above) :][:LINES]
     return [line if len(line) <= WIDTH else f"{line[:WIDTH]}…" for line in shown] if lines else []
