@@ -11,12 +11,12 @@ from ragwhy.api import sources
 from ragwhy.api.checkout import Checkout
 from ragwhy.api.session import Baseline, Session, export, listed, read_both
 from ragwhy.api.sources import PathLike, Source
-from ragwhy.core.concurrency import signals_as_interrupts
 from ragwhy.core.errors import SettingsError
 from ragwhy.core.progress import reporting
 from ragwhy.core.run import Run
 from ragwhy.core.secrets import public
 from ragwhy.core.settings import BaseOptions, Options, resolve
+from ragwhy.core.signals import signals_as_interrupts
 from ragwhy.core.tracing import step
 from ragwhy.gate import Diff, Gate
 from ragwhy.gate.labels import with_golden

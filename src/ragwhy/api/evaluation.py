@@ -11,13 +11,13 @@ from msgspec import structs
 from ragwhy.api import sources
 from ragwhy.api.checkout import Checkout
 from ragwhy.change.repository import git_word
-from ragwhy.core.concurrency import signals_as_interrupts
 from ragwhy.core.errors import InputError, RagwhyError, SettingsError
 from ragwhy.core.files import check_writable
 from ragwhy.core.progress import log
 from ragwhy.core.run import KEYLESS, Row, Run
 from ragwhy.core.secrets import public
 from ragwhy.core.settings import Settings
+from ragwhy.core.signals import signals_as_interrupts
 from ragwhy.formats import saved
 from ragwhy.gate import pairing
 from ragwhy.gate.labels import check_covers, with_golden

@@ -12,12 +12,12 @@ from ragwhy.api import sources
 from ragwhy.api.checkout import Checkout
 from ragwhy.api.referral import refer
 from ragwhy.api.sources import PathLike, Source
-from ragwhy.core.concurrency import signals_as_interrupts
 from ragwhy.core.errors import RagwhyError
 from ragwhy.core.files import check_writable
 from ragwhy.core.progress import log, reporting
 from ragwhy.core.run import Run
 from ragwhy.core.settings import Settings
+from ragwhy.core.signals import signals_as_interrupts
 from ragwhy.core.tracing import Step, describe, step
 from ragwhy.gate import Comparison, Gate
 from ragwhy.gate.redraw import retest

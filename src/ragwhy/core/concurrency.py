@@ -1,13 +1,9 @@
-"""Running coroutines from plain code, and stopping them on a signal."""
+"""Runs coroutines from plain code."""
 
 import asyncio
-import signal
-import threading
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from contextvars import copy_context
-from types import FrameType
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -33,32 +29,3 @@ async def run_workers(count: int, work: Callable[[], Coroutine[Any, Any, None]])
                 workers.create_task(work())
     except ExceptionGroup as group:
         raise group.exceptions[0] from None
-
-
-@contextmanager
-def signals_as_interrupts() -> Iterator[None]:
-    """Make SIGTERM and SIGHUP act as Ctrl-C, unless the program or nohup already handles them.
-
-    The block may catch the interrupt and carry on, but after one of these signals it still ends by raising one.
-    """
-    stopping = False
-
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        nonlocal stopping
-        if not stopping:  # A closing terminal sends two signals, and the second must not interrupt the saving.
-            stopping = True
-            on_ctrl_c = signal.getsignal(signal.SIGINT)
-            (on_ctrl_c if callable(on_ctrl_c) else signal.default_int_handler)(signal.SIGINT, frame)
-
-    stops = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
-    in_main = threading.current_thread() is threading.main_thread()
-    handled = [number for number in stops if in_main and signal.getsignal(number) == signal.SIG_DFL]
-    for number in handled:
-        signal.signal(number, interrupt)
-    try:
-        yield
-    finally:
-        for number in handled:
-            signal.signal(number, signal.SIG_DFL)
-    if stopping:
-        raise KeyboardInterrupt

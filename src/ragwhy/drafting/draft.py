@@ -6,11 +6,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from pydantic_ai.exceptions import ModelHTTPError, UnexpectedModelBehavior, UserError
 from pydantic_ai.models import Model
 
-from ragwhy.core.concurrency import run_to_end, signals_as_interrupts
+from ragwhy.core.concurrency import run_to_end
 from ragwhy.core.errors import RagwhyError, SettingsError
 from ragwhy.core.progress import Progress, log
 from ragwhy.core.run import Row
 from ragwhy.core.settings import Settings
+from ragwhy.core.signals import signals_as_interrupts
 from ragwhy.core.text import squash, words
 from ragwhy.drafting.excerpts import Excerpt, spread
 from ragwhy.drafting.writer import RowWriter

@@ -1,6 +1,5 @@
 """What calls to a model have used so far, and the limits on that."""
 
-import asyncio
 import math
 import time
 from collections.abc import Awaitable
@@ -60,6 +59,8 @@ class Budget:
         return time.monotonic() - self._started
 
     async def in_time(self, work: Awaitable[T]) -> T:
+        import asyncio  # The gate imports this module, and would otherwise wait for asyncio to load.
+
         try:
             return await asyncio.wait_for(work, self.seconds - self._elapsed)
         except TimeoutError:
