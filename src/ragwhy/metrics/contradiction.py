@@ -72,9 +72,10 @@ def denies(index: TextIndex, sentences: Places, sources: Places, bag: Bag, insid
         i, claim, source = aligned[at], claims[at], quotes[at]
         denied[i] = (close[i] and opposes(claim, source)) or (measures[i] and substitutes(claim, source))
     # A number's subject may be in a heading before its sentence, so swapped numbers are sought in whole answers.
-    whole_quote = verbatim.copy()
-    whole_quote[aligned] &= np.array([claim[-1] in STOPS for claim in claims], bool)
-    may_move = np.bincount(bag.rows, ~whole_quote) > 0
+    # Nothing can have moved if every sentence that draws on the source quotes it whole.
+    suspect = (overlap > 0) & (bag.count(~inside) <= VERB_PHRASE)
+    suspect[aligned] = ~verbatim[aligned] | np.array([claim[-1] not in STOPS for claim in claims], bool)
+    may_move = np.bincount(bag.rows, suspect) > 0
     for row in np.flatnonzero((np.bincount(bag.rows, figures) >= 2) & may_move):
         in_row = slice(*np.searchsorted(bag.rows, [row, row + 1]))
         answer, source = (" ".join(index.wording(s[s >= 0])) for s in (sentences[in_row], distinct(sources[in_row])))
