@@ -5,9 +5,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ragwhy.core.index import Lists, TextIndex, batches, in_threads
+from ragwhy.core.index import Lists, TextIndex, batches
 from ragwhy.core.notation import in_notation_of
 from ragwhy.core.overlap import Array, Bag, Haystack, Hits, Mask, Weights, best_of, distinct, largest, ratio
+from ragwhy.core.progress import tracked
 from ragwhy.core.run import Row
 from ragwhy.core.tokens import FIGURE, KIND_SHIFT, MARK, Places, Terms, keys
 from ragwhy.metrics import contradiction
@@ -119,7 +120,7 @@ def measure_overlaps(index: TextIndex, weights: Weights, fields: Fields) -> Over
     def measure(part: slice) -> Overlaps:
         return _Batch(index, weights, fields, part, *by_start[part.start]).measure()
 
-    rows, sentences, terms, labels = zip(*in_threads("Scoring", measure, parts), strict=True)
+    rows, sentences, terms, labels = zip(*map(measure, tracked("Scoring, in batches", parts)), strict=True)
     return Overlaps(_joined(rows), _joined(sentences), _joined(terms), np.concatenate(labels))
 
 
