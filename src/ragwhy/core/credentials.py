@@ -8,46 +8,24 @@ import string
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+
+from ragwhy.core.secret_names import (
+    CREDENTIAL_NAME,
+    PLACEHOLDER,
+    SECRET_NAME,
+    SHORTEST,
+    is_opaque,
+    is_secret,
+    is_secret_parameter,
+)
 
 Span = tuple[int, int]
 
-SHORTEST = 8  # A shorter value, such as "none", is too likely to be an ordinary word.
-
-_WORD_START = r"(?:^|(?<=[_. -])|(?-i:(?<=[a-z])(?=[A-Z])))"  # In snake, kebab or camel case.
-_NAME_END = r"(?:[_-]?(?:\d{1,2}|prod|dev|test|base|value))?$"
-_CREDENTIAL = (
-    r"(?:secrets?|passwords?|passwd|passphrase|credentials?|authorization|cookies?|(?:api|access|secret|private|auth"
-    r"|bearer|refresh|subscription|account|license|signing|encryption|master|sut)[_. -]?(?:key|token)|api[_-]?keys"
-    rf"|{_WORD_START}(?:id|session)[_-]?token){_NAME_END}"
-)
-# Names such as "sort_key", "pad_token" and "csv_header" are about data, and hold no secret.
-_DATA_NAME = (
-    rf"{_WORD_START}(?:(?:id|sort|primary|foreign|unique|partition|row|range|hash|cache|group|join|merge|lookup"
-    r"|index|order|routing|shard|dedup|idempotency|doc|document|chunk|source|text|content|context|metadata|payload"
-    r"|vector|field|column|title|input|output|question|answer|memory|object|s3|file|public)[_. -]?key"
-    r"|(?:max|min|num|per|pad|eos|bos|unk|sep|cls|mask|stop|start|end|special|first|last|next|page)[_. -]?token"
-    r"|(?:markdown|section|table|column|csv|split|include|keep|strip)[_. -]?headers?)$"
-)
-# Names that may hold a secret. Unless the name is plainly a credential's, the value decides.
-SECRET_NAME = re.compile(
-    rf"(?is)^(?!.*{_DATA_NAME}).*(?:{_CREDENTIAL}"
-    rf"|(?:key|token|headers?|{_WORD_START}(?:auth|jwt)|[_.-](?:pass|pwd)){_NAME_END})"
-)
-_CREDENTIAL_NAME = re.compile(rf"(?i){_CREDENTIAL}")
-_SECRET_WORD = re.compile(r"(?i)secret|passw|token|key")
-_FIELD_NAME = re.compile(r"_?[A-Za-z][a-z]{0,11}(?:[_.A-Z-][a-z]{1,12}){0,3}")
-_SPECIAL_TOKEN = re.compile(r"[<\[]\S{1,30}[>\]]|[\W\d]{0,5}")
-_PLACEHOLDER = re.compile(
-    r"(?i)(?:\w+ )?`?(?:env:\w+|\$?\{+ ?[\w.]+ ?\}+|(?-i:\$[A-Z_]+)|\*+|<[a-z_ -]+>|your[_-][a-z_-]+|\.\.\.|…)`?[.!?]?"
-    r"|none|null|true|false|value|str|string|required|optional|"
-)
 _VAGUE_NAMES = ("key", "token", "header", "headers")
 _PASSWORD = re.compile(r"(?i)passw(?:or)?d$")
 _UUID = re.compile(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 # Terms such as "12-character" and "SHA256" mix letters and digits, as a password does.
 _TECHNICAL_TERM = re.compile(r"\d{1,4}\+?-[a-z-]+|[A-Z]{2,7}-?\d{1,3}|OAuth.{1,4}|[Bb]ase\d\d\S*")
-_ALPHANUMERIC_RUN = re.compile(r"[A-Za-z0-9]{8,}")
 
 _WORD_OR_NUMBER = re.compile(r"[A-Za-z]+(?:[-'’][A-Za-z]+)*|\d{1,3}(?:[-+]\d{0,3})?")
 
@@ -155,38 +133,6 @@ _VARIABLE = re.compile(r"[A-Za-z_]+(?:\.[A-Za-z_]+)+|[A-Z]+(?:_[A-Z]+)+")
 _LINE_END = re.compile(r"[ \t\r]*+(?:\n|\Z)")
 
 
-def is_secret(name: str, value: Any) -> bool:
-    """Whether a setting is a credential. `rag_key=Zx81…` is; `id_key=doc_id` and `label_key=topic` are not."""
-    if not SECRET_NAME.search(name):
-        return False
-    names_credential = bool(_CREDENTIAL_NAME.search(name))
-    if isinstance(value, dict):
-        return names_credential or name.lower().endswith(("header", "headers", "auth"))
-    if isinstance(value, list | tuple):
-        is_login = name.lower().endswith("auth") and len(value) == 2
-        return is_login or any(is_secret(name, item) for item in value)
-    if not isinstance(value, str):
-        return names_credential and type(value) is int
-    if _PLACEHOLDER.fullmatch(value):
-        return False
-    if not names_credential and (re.search(r"\{\w", value) or name.lower().endswith(("header", "headers"))):
-        return any(map(is_opaque, value.split()))  # Code builds cache keys and titles under these names too.
-    names_field = not name.lower().endswith("token") and _FIELD_NAME.fullmatch(value) and not _SECRET_WORD.search(value)
-    return names_credential or not (names_field or _SPECIAL_TOKEN.fullmatch(value))
-
-
-def is_opaque(value: str) -> bool:
-    """Whether a value reads as a generated string, and not as words."""
-    mixed = any(not run.isalpha() and not run.isdigit() for run in _ALPHANUMERIC_RUN.findall(value))
-    return mixed and " " not in value
-
-
-def is_secret_parameter(name: str, value: str) -> bool:
-    """Whether a URL parameter is a credential. In a URL, even a plain word counts under a name such as `key`."""
-    signed = name.lower().endswith(("sig", "signature")) or (name == "code" and len(value) >= SHORTEST)
-    return signed or name.lower() in ("key", "token", "pwd", "pass") or is_secret(name, value)
-
-
 def find(text: str) -> Iterator[Span]:
     """The spans of the credentials in a text, in no order. They may overlap."""
     lower = text.encode("ascii", "replace").lower()  # Unlike `str.lower`, this keeps every position.
@@ -212,7 +158,7 @@ def find(text: str) -> Iterator[Span]:
 def _matches(pattern: re.Pattern[str], text: str) -> Iterator[Span]:
     for match in pattern.finditer(text):
         parts = [match.span(name) for name in pattern.groupindex] or [match.span()]
-        yield from (part for part in parts if not _PLACEHOLDER.fullmatch(text[slice(*part)]))
+        yield from (part for part in parts if not PLACEHOLDER.fullmatch(text[slice(*part)]))
 
 
 def _by_shape(text: str, runs: bytes) -> Iterator[Span]:
@@ -228,7 +174,7 @@ def _is_authorization(match: re.Match[str]) -> bool:
     """Whether "bearer" or "basic" is followed by a token, and is not English as in "basic plan"."""
     value = match["value"]
     if match["scheme"].lower() == "bearer":
-        return not (re.fullmatch(r"[A-Za-z][a-z]{0,14}(?:-[a-z]{2,8})?", value) or _PLACEHOLDER.fullmatch(value))
+        return not (re.fullmatch(r"[A-Za-z][a-z]{0,14}(?:-[a-z]{2,8})?", value) or PLACEHOLDER.fullmatch(value))
     with suppress(ValueError):
         pair = b64decode(value + "==").decode()
         return ":" in pair and pair.isprintable()
@@ -336,7 +282,7 @@ def _reads_as_secret(name: str, value: str) -> bool:
         or (_UUID.fullmatch(value) and name.lower() in _VAGUE_NAMES)
     ):
         return False
-    if not _CREDENTIAL_NAME.search(name):
+    if not CREDENTIAL_NAME.search(name):
         return is_opaque(value)
     has_both = re.search(r"[A-Za-z]", value) and re.search(r"[\d!#$%&+@^~]", value)
     return len(value) >= 6 and bool(has_both) and not _TECHNICAL_TERM.fullmatch(value)

@@ -20,7 +20,8 @@ from urllib.parse import quote, quote_plus, unquote
 from msgspec import Struct, structs
 
 from ragwhy.core import dotenv
-from ragwhy.core.credentials import SECRET_NAME, SHORTEST, find, is_opaque, is_secret, is_secret_parameter
+from ragwhy.core.credentials import find
+from ragwhy.core.secret_names import SECRET_NAME, SHORTEST, is_opaque, is_secret, is_secret_parameter
 
 __all__ = [
     "MASK",
