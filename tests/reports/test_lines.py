@@ -11,7 +11,7 @@ from msgspec import structs
 from ragwhy.api import review
 from ragwhy.evidence.results import Experiment, Suspect
 from ragwhy.investigator.results import Fix, Replay
-from ragwhy.reports import markdown, wording
+from ragwhy.reports import markdown, pointers, wording
 from tests.support import BASELINE, HEAD, cli
 
 PROOF = "undoing it alone restores 15 of the 16 (4 runs)"
@@ -46,7 +46,7 @@ def views(trace, *flags):
 
 
 def said(cause):
-    return [f"{line.label}: {line.code}{line.text}" for line in wording.pointers(cause, WITH_PATCH)]
+    return [f"{line.label}: {line.code}{line.text}" for line in pointers.for_cause(cause, WITH_PATCH)]
 
 
 def test_every_view_has_the_confirmed_line_its_diff_and_the_fix(trace):
@@ -126,7 +126,7 @@ def test_many_hunks_of_one_fault_are_folded_and_a_few_are_not(trace, suspects, l
 def test_a_long_line_is_shown_where_it_differs(trace):
     cause = trace.result.causes[0]
     cause.suspects = [structs.replace(GUILTY, removed=["word " * 90 + "7 days"], added=["word " * 90 + "9 days"])]
-    assert [line[-6:] for line in wording.pointers(cause, WITH_PATCH)[0].diff] == ["7 days", "9 days"]
+    assert [line[-6:] for line in pointers.for_cause(cause, WITH_PATCH)[0].diff] == ["7 days", "9 days"]
 
 
 def test_a_hunk_and_its_file_name_stay_text(trace):

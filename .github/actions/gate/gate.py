@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from ragwhy.investigator import Investigation
-from ragwhy.reports import wording
+from ragwhy.reports import pointers, wording
 from ragwhy.reports.markdown import text
 from ragwhy.reports.screen import escape_ci_commands, printable
 
@@ -175,7 +175,7 @@ def annotations(investigation: Investigation, accepted: bool) -> str:
     """Workflow commands that mark each cause's line in the pull request."""
     commands = ""
     for cause in investigation.causes:
-        for pointer in wording.pointers(cause, investigation):
+        for pointer in pointers.for_cause(cause, investigation):
             for hunk in pointer.hunks if pointer.label != "Or" else ():
                 blocks = hunk.status == "confirmed" and not accepted
                 level = "error" if blocks else "warning" if pointer.label == "Line" else "notice"

@@ -77,3 +77,7 @@ def is_rewritten(text: str, other: str, *names: str) -> bool:
         return {(any(shared[:i]), any(shared[i:])) for i, is_shared in enumerate(shared) if not is_shared}
 
     return bool(own_places(first, "".join(second)) & own_places(second, "".join(first)))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

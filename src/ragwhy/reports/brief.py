@@ -10,7 +10,7 @@ from ragwhy.core.text import clip
 from ragwhy.evidence import Cause
 from ragwhy.gate.results import FORMAT_VERSION
 from ragwhy.investigator import Investigation
-from ragwhy.reports import wording
+from ragwhy.reports import pointers, wording
 
 LIMIT = 4000  # The most bytes that are printed.
 _SIZES = ((3, 400), (2, 240), (1, 160), (1, 40))  # Items in a list and characters in a sentence, tried in this order.
@@ -50,7 +50,7 @@ def _cause(cause: Cause, result: Investigation, items: int, width: int) -> dict[
     lines = [
         {"file": hunk.file, "start": hunk.start, "end": hunk.end, "status": hunk.status}
         | {"diff": [line[:width] for line in pointer.diff]}
-        for pointer in wording.pointers(cause, result)
+        for pointer in pointers.for_cause(cause, result)
         for hunk in pointer.hunks[:1]
     ]
     return {

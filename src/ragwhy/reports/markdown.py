@@ -7,7 +7,7 @@ from ragwhy.core.text import clip
 from ragwhy.evidence import Cause
 from ragwhy.evidence.results import Opinion
 from ragwhy.investigator import Investigation
-from ragwhy.reports import patches, wording
+from ragwhy.reports import patches, pointers, wording
 from ragwhy.reports.screen import printable
 
 LIMIT = 60_000  # In bytes. GitHub takes 65,536 characters, and a caller may add a few lines.
@@ -102,7 +102,7 @@ def _blocks(result: Investigation) -> Iterator[str]:
 
 def _cause(title: str, cause: Cause, result: Investigation) -> str:
     parts = [f"**{title}** ({text(wording.cause_label(cause))}): **{prose(cause.summary)}**"]
-    for pointer in wording.pointers(cause, result):
+    for pointer in pointers.for_cause(cause, result):
         gap = " " * pointer.text.startswith(" ")
         parts.append(f"**{pointer.label}:** {pointer.code and _code(pointer.code)}{gap}{prose(pointer.text)}")
         if pointer.note:

@@ -8,7 +8,7 @@ from ragwhy.evidence import Cause
 from ragwhy.evidence.results import Opinion
 from ragwhy.gate import Diff, Gate, MetricChange, QuestionChange
 from ragwhy.investigator import Investigation
-from ragwhy.reports import wording
+from ragwhy.reports import pointers, wording
 from ragwhy.reports.screen import Screen
 
 _STYLES = {"fail": "red", "inconclusive": "yellow", "improved": "green", "ok": ""}
@@ -109,7 +109,7 @@ def show_diagnosis(screen: Screen, result: Investigation, verbose: bool = True) 
 
 def _cause(screen: Screen, title: str, cause: Cause, result: Investigation, verbose: bool) -> None:
     screen.line((f"{title} ({wording.cause_label(cause)}): ", "bold"), cause.summary)
-    for pointer in wording.pointers(cause, result):
+    for pointer in pointers.for_cause(cause, result):
         screen.line((f"{pointer.label}: ", "bold"), (pointer.code, "cyan"), pointer.text, indent=2)
         if pointer.note:
             screen.line(pointer.note, indent=4)

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from ragwhy.core.files import to_json
-from ragwhy.reports import steps, wording
+from ragwhy.reports import pointers, steps, wording
 from ragwhy.reports.html import layout
 from ragwhy.reports.screen import printable
 from ragwhy.reports.trace import Trace
@@ -29,7 +29,9 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(wording=wording, steps=steps, layout=layout, styles=Markup(_asset("style.css")))
+    templates.globals.update(
+        wording=wording, pointers=pointers, steps=steps, layout=layout, styles=Markup(_asset("style.css"))
+    )
     templates.filters["prose"] = _prose
     return templates
 
