@@ -1,4 +1,4 @@
-"""A mapping says where each field is in a record: in a file's row, in a live reply, or in a span's attributes."""
+"""Finds fields in a record by a column's name or a JMESPath, for tools' files, `--map` and the paths into a reply."""
 
 import json
 from collections.abc import Callable, Mapping

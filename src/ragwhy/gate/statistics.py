@@ -97,9 +97,3 @@ def questions_to_settle(changes: Array) -> int:
     """Roughly how many questions would show a drop of this size as significant four times in five."""
     needed = (3.5 * np.std(changes) / np.mean(changes)) ** 2  # The z is 2.65 for the test plus 0.85 for its power.
     return math.ceil(max(needed, 1.5 * len(changes)) / 10) * 10
-
-
-def z_score(losses: Iterable[float]) -> float:
-    """How many standard errors the losses' sum lies above zero, if their signs were a matter of chance."""
-    values = np.nan_to_num(list(losses))
-    return float(values.sum() / np.sqrt((values**2).sum())) if values.any() else 0.0

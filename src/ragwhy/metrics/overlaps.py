@@ -114,13 +114,9 @@ class Overlaps(NamedTuple):
 def measure_overlaps(index: TextIndex, weights: Weights, fields: Fields) -> Overlaps:
     sizes = np.bincount(fields.passages.rows, index.text_lengths(fields.passages.texts), len(fields.question))
     parts = batches(sizes.astype(np.intp) + 10 * index.text_lengths(fields.answer) + 100, BATCH)
-    lists = zip(fields.passages.split(parts), fields.labelled.split(parts), strict=True)
-    by_start = {part.start: split for part, split in zip(parts, lists, strict=True)}
-
-    def measure(part: slice) -> Overlaps:
-        return _Batch(index, weights, fields, part, *by_start[part.start]).measure()
-
-    rows, sentences, terms, labels = zip(*map(measure, tracked("Scoring, in batches", parts)), strict=True)
+    slices = zip(parts, fields.passages.split(parts), fields.labelled.split(parts), strict=True)
+    measured = (_Batch(index, weights, fields, *batch).measure() for batch in slices)
+    rows, sentences, terms, labels = zip(*tracked("Scoring, in batches", measured, len(parts)), strict=True)
     return Overlaps(_joined(rows), _joined(sentences), _joined(terms), np.concatenate(labels))
 
 
